@@ -1,0 +1,83 @@
+"""What the worker publishes: the model, results and rejections. Non-finite numbers become null."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from thetastream.schemas.options import Settings
+
+Status = Literal[
+    "ok", "converged", "max_iterations", "stalled", "diverged", "cancelled", "no_data", "invalid"
+]
+FAILED: frozenset[Status] = frozenset({"diverged", "cancelled", "no_data", "invalid"})
+
+
+class Document(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class Rejection(Document):
+    """One refused row."""
+
+    entry: str = ""  # the id of its input entry
+    row: int = 1  # its place, from 1, in that entry or in the data given to `fit`
+    field: str = ""
+    reason: str
+    value: str = ""
+
+    def __str__(self) -> str:
+        column = f', column "{self.field}"' if self.field else ""
+        value = f', got "{self.value}"' if self.value else ""
+        return f"row {self.row}{column}: {self.reason}{value}"
+
+
+class Metrics(Document):
+    """Errors made on each row just before it was learned, averaged over the targets."""
+
+    mae: float | None = None
+    rmse: float | None = None
+
+
+class Snapshot(Document):
+    """A model at one version."""
+
+    model: str
+    version: int
+    last_id: str
+    rows: int
+    rejected: int
+    lost: int
+    features: list[str]
+    theta: dict[str, list[float]]  # by target: the intercept, then one slope per feature
+    J: float | None
+    J_min: float | None
+    metrics: Metrics
+    settings: Settings
+    warnings: list[str]
+
+
+class Result(Snapshot):
+    """An entry of the results stream. While a run is under way, θ and J are the run's."""
+
+    kind: Literal["update", "progress", "reply"]
+    command: str | None = None
+    request: str | None = None  # the command's entry id
+    sender: str | None = None  # its "_producer:_seq", if it had them
+    status: Status | None = None
+    message: str | None = None
+
+    method: str | None = None
+    iterations: int | None = None
+    iteration_limit: int | None = None
+    rows_used: int | None = None
+    history: list[float] | None = None  # J, from the starting θ on
+    history_iterations: list[int] | None = None  # the iteration that each J belongs to
+    diagnosis: str | None = None
+
+    def to_json(self) -> str:
+        """The model's fields, and those of the others that apply."""
+        unused = {name for name in _RESULT_FIELDS if getattr(self, name) is None}
+        return self.model_dump_json(exclude=unused)
+
+
+_RESULT_FIELDS = Result.model_fields.keys() - Snapshot.model_fields.keys()

@@ -1,0 +1,19 @@
+"""The stated limits. Input past one of them is refused."""
+
+import re
+
+from thetastream.errors import InputError
+
+MAX_MAGNITUDE = 1e100  # squares, and sums of squares, of such numbers stay finite
+MAX_FEATURES = 2_500
+MAX_TARGETS = 100
+MAX_NAME_LENGTH = 256
+MAX_ENTRY_BYTES = 64 * 2**20
+
+MODEL_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
+
+
+def check_model_name(name: str) -> str:
+    if not MODEL_NAME.fullmatch(name):
+        raise InputError(f"{name[:140]!r} is not a model name: use 1 to 128 of A-Z a-z 0-9 _ . -")
+    return name

@@ -1,0 +1,182 @@
+"""The options of commands. The wire, the command line and Python all use these names."""
+
+import json
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+
+from thetastream.errors import InputError, suggestion
+from thetastream.schemas.limits import MAX_FEATURES, MAX_MAGNITUDE, MAX_NAME_LENGTH, MAX_TARGETS
+
+
+def _from_json(value: Any) -> Any:
+    """On the wire every value is text, and lists are JSON."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        try:
+            return json.loads(value)
+        except (ValueError, RecursionError):
+            raise ValueError("it is not valid JSON") from None
+    return value
+
+
+def _as_list(value: Any) -> Any:
+    value = _from_json(value)
+    return [value] if isinstance(value, str) else value
+
+
+def _check_names(names: list[str]) -> list[str]:
+    if len(set(names)) < len(names):
+        raise ValueError("a column is named twice")
+    if any(name.startswith("_") for name in names):
+        raise ValueError('names that start with "_" are reserved')
+    return names
+
+
+def _plain_root(value: Any) -> Any:
+    return "1/sqrt(t)" if value == "1/√t" else value
+
+
+Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
+Names = Annotated[list[Name], BeforeValidator(_as_list), AfterValidator(_check_names)]
+Number = Annotated[float, Field(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
+Positive = Annotated[float, Field(gt=0, le=MAX_MAGNITUDE)]
+Count = Annotated[int, Field(ge=1, le=10**15)]
+Initial = Annotated[
+    list[Number] | dict[str, list[Number]] | Literal["current"], BeforeValidator(_from_json)
+]
+Schedule = Annotated[Literal["constant", "1/t", "1/sqrt(t)"], BeforeValidator(_plain_root)]
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> Self:
+        """Validate options, as values or as the wire's text. None or "null" means the default."""
+        for name in given:
+            if name not in cls.model_fields:
+                raise InputError(f'unknown option "{name:.80}"{suggestion(name, cls.model_fields)}')
+        chosen = {name: value for name, value in given.items() if value not in (None, "null")}
+        try:
+            return cls.model_validate(chosen)
+        except ValidationError as error:
+            raise InputError(_explain(error, chosen)) from None
+
+
+def _explain(error: ValidationError, given: Mapping[str, Any]) -> str:
+    problems = error.errors()
+    place = problems[0]["loc"][:1]
+    reasons = dict.fromkeys(
+        problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        for problem in problems
+        if problem["loc"][:1] == place
+    )
+    reason = ", or ".join(reasons)
+    return f'option "{place[0]}" is {given[str(place[0])]!r:.80}: {reason}' if place else reason
+
+
+class Objective(Options):
+    """What J is."""
+
+    intercept: bool = Field(default=True, description="Fit an intercept; if false it stays 0.")
+
+
+class Descent(Options):
+    """How one step is taken."""
+
+    alpha: Positive | Literal["auto"] = Field(
+        default="auto", description="The rate: a number for the textbook rule, or auto."
+    )
+    batch_size: Count = Field(default=32, description="Rows in each minibatch step.")
+    initial: Initial | None = Field(
+        default=None,
+        description="θ to start from: [b, w1, …], one such list by target, or current.",
+    )
+    reduction: Literal["mean", "sum"] = Field(
+        default="mean", description="Divide each step by its number of rows, or do not."
+    )
+    scale: bool = Field(default=False, description="Take the steps on standardised features.")
+    momentum: float = Field(
+        default=0.0, ge=0, lt=1, description="Share of the previous step that is added to the next."
+    )
+    schedule: Schedule = Field(
+        default="constant", description="How the rate falls with the step number t."
+    )
+
+    @model_validator(mode="after")
+    def _auto_takes_no_tuning(self) -> Self:
+        if self.alpha == "auto":
+            for name in ("momentum", "schedule"):
+                if getattr(self, name) != Descent.model_fields[name].default:
+                    raise ValueError(f"{name} needs a number for alpha; auto sets its own steps")
+        return self
+
+
+class Dataset(Options):
+    """What the rows mean."""
+
+    targets: Names = Field(
+        default=["y"], min_length=1, max_length=MAX_TARGETS, description="The columns to predict."
+    )
+    features: Names | None = Field(
+        default=None,
+        max_length=MAX_FEATURES,
+        description="The columns to learn from; others are then ignored. Default: the first row's.",
+    )
+
+    @model_validator(mode="after")
+    def _no_target_is_a_feature(self) -> Self:
+        for name in set(self.targets) & set(self.features or ()):
+            raise ValueError(f'"{name}" cannot be both a target and a feature')
+        return self
+
+
+class Settings(Objective, Descent, Dataset):
+    """The options of `configure`. Those that it does not name keep their values."""
+
+    mode: Literal["batch", "sgd", "minibatch", "manual"] = Field(
+        default="batch", description="What arriving rows do to θ."
+    )
+    keep: int = Field(
+        default=256 * 2**20, ge=0, le=2**60, description="Bytes of learned rows to keep buffered."
+    )
+
+
+class Training(Objective, Descent):
+    """The options of `train`. The objective is the model's unless given; descent starts afresh."""
+
+    method: Literal["batch", "sgd", "minibatch", "exact"] = Field(
+        default="batch", description="Step over all rows, one, or batch_size; or the closed form."
+    )
+    iterations: Count | None = Field(default=None, description="Passes over the data.")
+    epochs: Count | None = Field(default=None, description="Another name for iterations.")
+    tolerance: float | None = Field(
+        default=None, ge=0, description="Stop when a pass lowers J by less than this."
+    )
+    shuffle: bool | None = Field(
+        default=None, description="Reorder the rows for each pass. Default: only with alpha=auto."
+    )
+    seed: int = Field(default=0, ge=0, lt=2**63, description="The seed for shuffling.")
+
+    @model_validator(mode="after")
+    def _one_count(self) -> Self:
+        if self.iterations and self.epochs:
+            raise ValueError("give iterations or epochs, not both: each counts passes")
+        return self
+
+
+class Cancellation(Options):
+    """The options of `cancel`."""
+
+    request: str | None = Field(
+        default=None, description="The entry id of one train. Default: every unfinished train."
+    )

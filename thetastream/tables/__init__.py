@@ -1,0 +1,1 @@
+"""Users' rows and files, turned into checked arrays and rejections."""

@@ -1,0 +1,1 @@
+"""The worker: find models, then read, decode, learn and commit."""
