@@ -1,0 +1,128 @@
+"""`thetastream up` and `thetastream url`: the whole service in one process, and where it is."""
+
+import logging
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from thetastream.errors import NoWorkerError, StoreError, UnreachableError
+from thetastream.store import address
+
+if TYPE_CHECKING:
+    from thetastream.store.embedded import EmbeddedServer
+
+_WORKER_STOP_SECONDS = 20
+
+
+def up(*, dir: Path | None = None, port: int | None = None) -> None:
+    """Run Redis and a worker until Ctrl-C, keeping the data on disk.
+
+    Parameters
+    ----------
+    dir
+        The folder for the data. Default: THETASTREAM_DIR, else your user data folder.
+    port
+        Redis's port on 127.0.0.1. Default: the one this folder used last, else a free one.
+    """
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%X")
+    try:
+        with _server(dir or address.default_directory(), port) as server:
+            address.withdraw(server.directory)
+            with _worker(server) as worker, address.announcing(server.directory, server.url):
+                _greet(server)
+                while True:
+                    _check(server, worker)
+                    time.sleep(0.2)
+    except KeyboardInterrupt:
+        _say("\nStopped. The data is kept for the next `thetastream up`.")
+    except OSError as error:
+        raise StoreError(f"cannot record where the server runs: {error}") from error
+
+
+def url(*, dir: Path | None = None) -> None:
+    """Print the URL, password included, of the server that `up` runs.
+
+    Parameters
+    ----------
+    dir
+        The folder that `up` was given. Default: that of the `up` which started last.
+    """
+    found = address.announced_url(dir.expanduser() if dir else None)
+    if found is None:
+        where = f" on {dir}" if dir else ""
+        raise UnreachableError(f"`thetastream up` is not running{where}: start it first")
+    _say(found)
+
+
+@contextmanager
+def running_stack(directory: Path, port: int | None = None) -> Iterator[str]:
+    """A server with a live worker, which other commands are not told about. Yields its URL."""
+    with _server(directory, port) as server, _worker(server):
+        yield server.url
+
+
+@contextmanager
+def _server(directory: Path, port: int | None) -> Iterator["EmbeddedServer"]:
+    from thetastream.store.embedded import EmbeddedServer
+
+    with _stopping_like_ctrl_c(), EmbeddedServer(directory, port) as server:
+        yield server
+
+
+@contextmanager
+def _worker(server: "EmbeddedServer") -> Iterator[threading.Thread]:
+    """A worker in a thread, so that it cannot outlive this process."""
+    from thetastream.client import Client
+    from thetastream.workers.worker import Worker
+
+    stop = threading.Event()
+    thread = threading.Thread(
+        target=Worker(server.url).run, args=[stop], name="worker", daemon=True
+    )
+    thread.start()
+    try:
+        client = Client(server.url)
+        while not client.workers():
+            _check(server, thread)
+            time.sleep(0.02)
+        yield thread
+    finally:
+        stop.set()
+        thread.join(_WORKER_STOP_SECONDS)
+
+
+def _check(server: "EmbeddedServer", worker: threading.Thread) -> None:
+    server.check()
+    if not worker.is_alive():
+        raise NoWorkerError("the worker stopped by itself; the data is kept, so start again")
+
+
+@contextmanager
+def _stopping_like_ctrl_c() -> Iterator[None]:
+    """Unwind on `kill` and on a closed terminal too, or the server would be left running."""
+    # A signal that is ignored stays so: that is how nohup works.
+    signals = [s for s in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(s) == signal.SIG_DFL]
+    for number in signals:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number in signals:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _greet(server: "EmbeddedServer") -> None:
+    _say(
+        "thetastream is up. Ctrl-C stops it.\n"
+        f"  Redis  {address.redact(server.url)}  (`thetastream url` prints it in full)\n"
+        f"  Data   {server.directory}\n"
+        "In another terminal: thetastream push MODEL FILE --target COLUMN"
+    )
+
+
+def _say(text: str) -> None:
+    print(text, flush=True)  # noqa: T201
