@@ -1,0 +1,3 @@
+from thetastream.cli import main
+
+main()

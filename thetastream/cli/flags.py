@@ -1,0 +1,93 @@
+"""Arguments that commands share, and flags generated from the option schemas."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+from cyclopts import Parameter
+from pydantic.fields import FieldInfo
+
+from thetastream.cli.report import setting
+from thetastream.schemas.options import Options
+
+ModelName = Annotated[str, Parameter(help="The model's name.")]
+DataFile = Annotated[Path, Parameter(help="A CSV file with a header.")]
+Drop = Annotated[
+    list[str] | None, Parameter(metavar="COLUMN", help="A column to leave out. Repeatable.")
+]
+AsJson = Annotated[bool, Parameter(show_default=False, help="Print JSON.")]
+RedisUrl = Annotated[
+    str | None,
+    Parameter(
+        metavar="URL", help="The server. Default: THETASTREAM_REDIS_URL, else the one `up` runs."
+    ),
+]
+
+_ALIASES = {"targets": "--target"}
+
+Command = Callable[..., int | None]
+
+
+def with_options(*schemas: type[Options]) -> Callable[[Command], Command]:
+    """Give a command one flag for each field of `schemas`, in place of its `**options`.
+
+    The command receives only the options that the user gave, as the text that the wire would
+    carry, so the schemas alone decide defaults, validity and the wording of errors.
+    """
+    fields = {name: field for schema in schemas for name, field in schema.model_fields.items()}
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def with_flags(*arguments: Any, **keywords: Any) -> int | None:
+            for name in fields.keys() & keywords.keys():
+                if isinstance(keywords[name], list) and len(keywords[name]) == 1:
+                    keywords[name] = keywords[name][0]  # one item, or the whole list as JSON
+            return command(*arguments, **keywords)
+
+        *own, _options = inspect.signature(command).parameters.values()
+        parameters = [*own, *(_flag(name, field) for name, field in fields.items())]
+        with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        with_flags.__annotations__ = {each.name: each.annotation for each in parameters}
+        return with_flags
+
+    return decorate
+
+
+def _flag(name: str, field: FieldInfo) -> inspect.Parameter:
+    kinds = list(_alternatives(field.annotation))
+    value: Any = str | None
+    negative, description = None, field.description or ""
+    if bool in kinds:
+        value, negative = bool | None, f"--no-{name.replace('_', '-')}"
+    elif list in map(get_origin, kinds):
+        value, description = list[str] | None, f"{description} Repeat the flag, or give JSON."
+    elif all(get_origin(kind) is Literal for kind in kinds):
+        choices = ", ".join(str(choice) for kind in kinds for choice in get_args(kind))
+        description = f"{description} One of: {choices}."
+    if field.default is not None:
+        description = f"{description} Default: {setting(field.default)}."
+    flag = Parameter(
+        alias=_ALIASES.get(name),
+        group="Options",
+        help=description,
+        metavar=None if negative else "VALUE",
+        negative=negative or (),
+    )
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[value, flag]
+    )
+
+
+def _alternatives(annotation: Any) -> Iterator[Any]:
+    """The types that a field accepts, out of their unions and constraints."""
+    origin, parts = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        yield from _alternatives(parts[0])
+    elif origin in (None, Literal, list, dict):
+        if annotation is not type(None):
+            yield annotation
+    else:
+        for part in parts:
+            yield from _alternatives(part)

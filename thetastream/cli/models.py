@@ -1,0 +1,72 @@
+"""`show`, `list` and `delete`: the commands that need no worker."""
+
+from thetastream.cli import report
+from thetastream.cli.flags import AsJson, ModelName, RedisUrl
+from thetastream.cli.terminal import as_json, note, say
+from thetastream.client import Client, Model
+from thetastream.errors import NoDataError, suggestion
+from thetastream.schemas.documents import Snapshot
+
+
+def existing(client: Client, name: str) -> Model:
+    """The model, which a slip in its name must not create."""
+    model = client.model(name)
+    if not model.exists():
+        hint = suggestion(name, client.models()) or "; push rows to make it"
+        raise NoDataError(f'there is no model "{name}"{hint}')
+    return model
+
+
+def published(model: Model) -> Snapshot | None:
+    try:
+        return model.current()
+    except NoDataError:
+        return None
+
+
+def show(model: ModelName, /, *, redis: RedisUrl = None, json: AsJson = False) -> None:
+    with Client(redis) as client:
+        source = existing(client, model)
+        snapshot = source.current()
+        say(*([snapshot.model_dump_json()] if json else report.describe_model(snapshot)))
+        if (backlog := source.backlog()) and not client.workers():
+            note(f"warning: no worker is running; unread input entries: {backlog:,}")
+
+
+def list_models(*, redis: RedisUrl = None, json: AsJson = False) -> None:
+    with Client(redis) as client:
+        models = {name: client.model(name) for name in client.models()}
+        rows = [_overview(name, model) for name, model in models.items()]
+    if json:
+        say(as_json(rows))
+    elif rows:
+        say(*report.table([list(rows[0]), *([*map(_cell, row.values())] for row in rows)]))
+    else:
+        say("There are no models. Make one with: thetastream push MODEL FILE --target COLUMN")
+
+
+def _overview(name: str, model: Model) -> dict[str, str | float | None]:
+    snapshot = published(model)
+    return {
+        "model": name,
+        "mode": snapshot.settings.mode if snapshot else None,
+        "rows": snapshot.rows if snapshot else 0,
+        "rejected": snapshot.rejected if snapshot else 0,
+        "backlog": model.backlog(),
+        "J": snapshot.J if snapshot else None,
+    }
+
+
+def _cell(value: str | float | None) -> str:
+    if isinstance(value, str):
+        return value
+    return f"{value:,}" if isinstance(value, int) else report.number(value)
+
+
+def delete(model: ModelName, /, *, redis: RedisUrl = None, json: AsJson = False) -> None:
+    with Client(redis) as client:
+        existing(client, model).delete()
+    if json:
+        say(as_json({"deleted": model}))
+    else:
+        say(f"Deleted {model}.")

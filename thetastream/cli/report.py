@@ -1,0 +1,140 @@
+"""Models and results as lines of text for people."""
+
+import json
+from collections.abc import Sequence
+
+from thetastream.cli.curve import loss_curve
+from thetastream.cli.terminal import Exit, printable
+from thetastream.schemas.documents import FAILED, Rejection, Result, Snapshot
+
+EQUATION_TERMS = 12
+REJECTIONS_SHOWN = 5
+
+
+def number(value: float | None, digits: int = 8) -> str:
+    return "n/a" if value is None else f"{value:.{digits}g}"
+
+
+def count(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+
+
+def setting(value: object) -> str:
+    """An option's value, as a user would type it."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def table(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Aligned columns: the first to the left, the others to the right."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return [
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
+        for row in cells
+    ]
+
+
+def heading(model: Snapshot) -> str:
+    facts = [count(model.rows, "row")]
+    if model.rejected:
+        facts.append(f"{model.rejected:,} rejected")
+    if model.lost:
+        facts.append(f"{model.lost:,} lost")
+    return f"{model.model}: {', '.join(facts)}, mode {model.settings.mode}, version {model.version}"
+
+
+def equation(target: str, theta: Sequence[float], features: Sequence[str]) -> str:
+    intercept, *slopes = theta
+    terms = [
+        f"{'-' if slope < 0 else '+'} {number(abs(slope), 6)}·{feature}"
+        for slope, feature in zip(slopes, features, strict=True)
+    ]
+    if len(terms) > EQUATION_TERMS:
+        terms[EQUATION_TERMS:] = [f"+ … ({len(terms) - EQUATION_TERMS:,} more)"]
+    return " ".join([target, "=", number(intercept, 6), *terms])
+
+
+def equations(model: Snapshot) -> list[str]:
+    return [equation(target, theta, model.features) for target, theta in model.theta.items()]
+
+
+def cost(model: Snapshot, digits: int = 8) -> str:
+    """J, and how far it is above the least that any θ could reach."""
+    line = f"J = {number(model.J, digits)}"
+    if model.J is None or model.J_min is None:
+        return line
+    if number(model.J, digits) == number(model.J_min, digits):
+        return f"{line}, the minimum"
+    line += f", J_min = {number(model.J_min, digits)}"
+    if 0 < model.J_min < model.J < 2 * model.J_min:
+        line += f" ({100 * (model.J / model.J_min - 1):.2g}% above)"
+    return line
+
+
+def parameters(model: Snapshot) -> list[str]:
+    """The equation, θ by name, and J."""
+    if not model.rows or not model.theta:
+        return ["No row has been learned yet."]
+    names = ["(intercept)", *model.features]
+    rows = [
+        [name, *(number(value, 10) for value in values)]
+        for name, *values in zip(names, *model.theta.values(), strict=True)
+    ]
+    return [*equations(model), "", *table([["θ", *model.theta], *rows]), "", cost(model)]
+
+
+def warnings(model: Snapshot) -> list[str]:
+    return [f"warning: {warning}" for warning in model.warnings]
+
+
+def describe_model(model: Snapshot) -> list[str]:
+    lines = [heading(model), "", *parameters(model)]
+    if model.metrics.mae is not None:
+        errors = f"MAE {number(model.metrics.mae, 5)}, RMSE {number(model.metrics.rmse, 5)}"
+        lines.append(f"On rows not yet learned: {errors}")
+    return [*lines, *warnings(model)]
+
+
+def outcome(run: Result) -> str:
+    """How a run ended, as in `batch: converged after 7 iterations on 47 rows`."""
+    line = f"{run.method or run.command}: {run.status}"
+    if run.iterations:
+        line += f" after {count(run.iterations, 'iteration')}"
+    if rows := run.rows_used or run.rows:
+        line += f" on {count(rows, 'row')}"
+    return line
+
+
+def advice(run: Result) -> list[str]:
+    return [text for text in dict.fromkeys([run.message, run.diagnosis]) if text]
+
+
+def describe_run(run: Result) -> list[str]:
+    """The end of a run. A failed one has no θ of its own to show."""
+    sections = [
+        [outcome(run), *advice(run)],
+        loss_curve(run.history or [], run.history_iterations),
+        [] if run.status in FAILED else parameters(run),
+        warnings(run),
+    ]
+    return [line for section in sections if section for line in ["", *section]][1:]
+
+
+def describe_rejections(total: int, examples: Sequence[Rejection]) -> list[str]:
+    if not total:
+        return []
+    shown = examples[:REJECTIONS_SHOWN]
+    more = [f"  … and {total - len(shown):,} more"] if total > len(shown) else []
+    return [f"Rejected {count(total, 'row')}:", *(f"  {each}" for each in shown), *more]
+
+
+def run_progress(run: Result) -> tuple[str, int, int | None]:
+    """A progress bar's label, the work done and its total."""
+    done = run.iterations or 0
+    return f"iteration {done:,}, J = {number(run.J)}", done, run.iteration_limit
+
+
+def exit_status(run: Result) -> Exit:
+    if run.status == "invalid":
+        return Exit.BAD_INPUT
+    return Exit.FAILED if run.status in FAILED else Exit.OK

@@ -1,0 +1,52 @@
+"""`configure`, `train` and `cancel`: the commands that a worker answers."""
+
+from typing import Any
+
+from thetastream.cli import report
+from thetastream.cli.flags import AsJson, ModelName, RedisUrl, with_options
+from thetastream.cli.models import existing
+from thetastream.cli.terminal import Exit, note, progress_bar, say
+from thetastream.client import Client
+from thetastream.schemas.options import Settings, Training
+
+
+@with_options(Settings)
+def configure(
+    model: ModelName, /, *, redis: RedisUrl = None, json: AsJson = False, **options: Any
+) -> None:
+    # Only the worker can validate these: they are merged with the settings that it holds.
+    with Client(redis) as client:
+        reply = client.model(model).configure(**options)
+    if json:
+        say(reply.to_json())
+    else:
+        settings = reply.settings.model_dump(mode="json", exclude_none=True)
+        width = max(map(len, settings))
+        lines = [f"{name:<{width}}  {report.setting(value)}" for name, value in settings.items()]
+        say(report.heading(reply), "", *lines, *report.warnings(reply))
+
+
+@with_options(Training)
+def train(
+    model: ModelName, /, *, redis: RedisUrl = None, json: AsJson = False, **options: Any
+) -> Exit:
+    Training.parse(options)
+    with Client(redis) as client:
+        learner = existing(client, model)
+        try:
+            with progress_bar("waiting for the worker") as advance:
+                run = learner.train(
+                    on_progress=lambda run: advance(*report.run_progress(run)), **options
+                )
+        except KeyboardInterrupt:
+            note("Interrupted: the worker was told to cancel the run.")
+            raise
+    say(*([run.to_json()] if json else report.describe_run(run)))
+    return report.exit_status(run)
+
+
+def cancel(model: ModelName, /, *, redis: RedisUrl = None, json: AsJson = False) -> Exit:
+    with Client(redis) as client:
+        reply = existing(client, model).cancel()
+    say(reply.to_json() if json else reply.message or f"No run of {model} is under way now.")
+    return report.exit_status(reply)

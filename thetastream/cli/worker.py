@@ -1,0 +1,57 @@
+"""`worker`: the process that learns."""
+
+import gc
+import logging
+import os
+import signal
+import threading
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from thetastream.cli.flags import RedisUrl
+from thetastream.cli.terminal import printable, say
+from thetastream.client import Client
+from thetastream.errors import NoWorkerError
+
+Check = Annotated[
+    bool,
+    Parameter(show_default=False, help="Only check that Redis answers and a worker is alive."),
+]
+
+
+def worker(*, redis: RedisUrl = None, check: Check = False) -> None:
+    if check:
+        _check(redis)
+        return
+
+    stop = threading.Event()
+    for signal_number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(signal_number, lambda *_: stop.set())
+    handler = logging.StreamHandler()
+    handler.setFormatter(_PrintableFormatter("%(asctime)s %(levelname)s %(message)s"))
+    logging.basicConfig(level=logging.INFO, handlers=[handler])
+
+    # The matrices are small, so BLAS threads would only fight Redis for the cores.
+    # NumPy reads this once, on import.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from thetastream.workers.worker import Worker
+
+    learner = Worker(redis)
+    # A read makes many thousands of objects and no cycles: collecting during it is wasted work.
+    gc.freeze()
+    gc.set_threshold(200_000, 50, 50)
+    learner.run(stop)
+
+
+def _check(url: str | None) -> None:
+    with Client(url) as client:
+        alive = client.workers()
+    if not alive:
+        raise NoWorkerError("Redis answers, but no worker is running")
+    say(f"Redis answers; workers alive: {alive}")
+
+
+class _PrintableFormatter(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return printable(super().formatMessage(record))
