@@ -44,7 +44,7 @@ class EmbeddedServer:
     url: str
 
     def __init__(self, directory: str | Path, port: int | None = None) -> None:
-        if port is not None and not 1 <= port <= 65535:
+        if port and not 1 <= port <= 65535:
             raise InputError(f"port {port} does not exist: choose one from 1 to 65535")
         self.directory = Path(directory).expanduser().absolute()
         self._asked_port = port
@@ -122,7 +122,7 @@ class EmbeddedServer:
             time.sleep(_POLL_SECONDS)
 
     def _choose_port(self, last_port: int | None) -> int:
-        if self._asked_port is not None:
+        if self._asked_port:
             try:
                 return _claimable(self._asked_port)
             except OSError as error:
