@@ -1,0 +1,26 @@
+"""How the row kernels are compiled: on import, cached on disk, and without holding the GIL."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+FLOAT, INT, BOOL = numba.float64, numba.int64, numba.boolean
+VECTOR, MATRIX, CUBE = FLOAT[::1], FLOAT[:, ::1], FLOAT[:, :, ::1]
+INTS = INT[::1]
+# Users' arrays, and those that view Redis's bytes, may be read-only.
+IN_VECTOR, IN_MATRIX = VECTOR.copy(readonly=True), MATRIX.copy(readonly=True)
+
+
+def kernel(*argument_types: Any) -> Callable[[Function], Function]:
+    """Sums may be reordered so that they vectorise, in the same way for every row."""
+    compile_ = numba.njit(
+        argument_types or None,
+        cache=True,
+        nogil=True,
+        error_model="numpy",
+        fastmath={"reassoc", "contract"},
+    )
+    return cast(Callable[[Function], Function], compile_)

@@ -1,0 +1,89 @@
+"""The one loop that drives every solver: it alone decides when to stop and what the outcome is."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from thetastream.core.examples import Array
+from thetastream.core.quadratic import Quadratic
+
+Outcome = Literal["converged", "max_iterations", "stalled", "diverged", "cancelled"]
+
+_HISTORY_POINTS = 2048
+_PATIENCE = 20  # passes with no new low before an open-ended run gives up
+
+
+@dataclass(frozen=True)
+class Stop:
+    limit: int
+    tolerance: float | None = None
+    open_ended: bool = False  # the user gave no rule, so go on only while it helps
+
+
+@dataclass
+class Run:
+    """A descent so far. The history is thinned evenly as it grows."""
+
+    theta: Array
+    J: float
+    iterations: int = 0
+    rose_at: int | None = None  # where J's present climb began
+    outcome: Outcome = "max_iterations"
+    _marks: list[tuple[int, float]] = field(default_factory=list)
+    _stride: int = 1
+
+    def advance(self, theta: Array, J: float) -> None:
+        if self.iterations % self._stride == 0:
+            self._marks.append((self.iterations, self.J))
+            if len(self._marks) == _HISTORY_POINTS:
+                self._marks, self._stride = self._marks[::2], self._stride * 2
+        self.iterations += 1
+        self.rose_at = None if J <= self.J else self.rose_at or self.iterations
+        self.theta, self.J = theta, J
+
+    @property
+    def history(self) -> list[tuple[int, float]]:
+        marks = [*self._marks, (self.iterations, self.J)]
+        return [(iteration, J) for iteration, J in marks if math.isfinite(J)]
+
+
+def descend(
+    J: Quadratic, start: Array, steps: Iterator[Array], stop: Stop, carry_on: Callable[[Run], bool]
+) -> Run:
+    """Follow `steps` from `start`. `carry_on` sees each pass, and may cancel the run."""
+    with np.errstate(all="ignore"):
+        run = Run(start, J.cost(start))
+        ceiling = max(run.J, J.cost(np.zeros_like(start)))
+        lowest, lowest_at = math.inf, 0
+        while run.iterations < stop.limit:
+            before, theta = run.J, next(steps)
+            run.advance(theta, J.cost(theta))
+            if not math.isfinite(run.J):
+                break
+            if not carry_on(run):
+                run.outcome = "cancelled"
+                return run
+            if stop.tolerance is not None and before - run.J < stop.tolerance:
+                run.outcome = "stalled"
+                break
+            if stop.open_ended:
+                gap = J.gap(theta)
+                if gap < lowest:
+                    lowest, lowest_at = gap, run.iterations
+                if _is_near(J, gap, 1e-18) or (
+                    run.iterations - lowest_at >= _PATIENCE and _is_near(J, gap, 1e-6)
+                ):
+                    break
+        if math.isfinite(run.J) and _is_near(J, J.gap(run.theta), 1e-6):
+            run.outcome = "converged"
+        elif not ceiling >= run.J:
+            run.outcome = "diverged"
+    return run
+
+
+def _is_near(J: Quadratic, gap: float, share: float) -> bool:
+    """Whether J is within a share of its minimum, which for a perfect fit is 0."""
+    return gap <= share * (J.least + 1e-9 * J.flat_cost) + J.resolution

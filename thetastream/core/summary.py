@@ -1,0 +1,106 @@
+"""All that squared loss needs to know of a dataset, in a size that does not depend on m."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+
+from thetastream.core.examples import Array, Examples
+from thetastream.core.triangles import absorb, reciprocal_condition
+
+_BLOCK_CELLS = 50_000  # a block of rows stays in the processor's cache
+_FEW_ROWS = 128  # up to here, orthogonal steps cost no more than moments
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The triangular factor of the rows √weight · [1, x − origin, y − origin].
+
+    Its first row holds the total weight and the means; the rest is the factor of the centred
+    data. The origin follows the mean, so a feature the size of a timestamp keeps its digits.
+    """
+
+    origin: Array
+    factor: Array
+
+    @classmethod
+    def empty(cls, columns: int) -> "Summary":
+        return cls(np.zeros(columns), np.zeros((columns + 1, columns + 1)))
+
+    @property
+    def weight(self) -> float:
+        return float(self.factor[0, 0] ** 2)
+
+    @property
+    def mean(self) -> Array:
+        return self.origin + self.factor[0, 1:] / (self.factor[0, 0] or 1.0)
+
+    def add(self, examples: Examples) -> "Summary":
+        """The summary of these rows and the earlier ones."""
+        if not len(examples):
+            return self
+        moved = self._seen_from(self._mean_with(examples))
+        factor = moved._add_by_moments(examples) if len(examples) > _FEW_ROWS else None
+        if factor is None:
+            factor = moved.factor
+            for block in _blocks(examples, moved.origin):
+                factor = absorb(factor, block)
+        return Summary(moved.origin, factor)
+
+    def _seen_from(self, origin: Array) -> "Summary":
+        factor = self.factor.copy(order="F")
+        factor[0, 1:] += factor[0, 0] * (self.origin - origin)
+        return Summary(origin, factor)
+
+    def _mean_with(self, examples: Examples) -> Array:
+        """Roughly the new mean; exactly so for a constant column, which must centre to 0."""
+        if examples.weights is None:
+            sample, weight = examples[:: max(1, len(examples) // 61)], float(len(examples))
+        else:
+            sample, weight = examples, float(examples.weights.sum())
+        rows, weights = np.hstack([sample.X, sample.Y]), sample.each_weight()
+        anchor = rows[weights.argmax()]
+        mean = anchor + (weights / weights.sum()) @ (rows - anchor)
+        blended: Array = mean + (self.mean - mean) * (self.weight / (self.weight + weight))
+        return blended
+
+    def _add_by_moments(self, examples: Examples) -> Array | None:
+        """The quick way to the factor, or None where it would cost digits.
+
+        Sums of products square the condition number, so they serve only while the features are
+        far from collinear and the fit is not all but perfect.
+        """
+        moments = self.factor.T @ self.factor
+        for block in _blocks(examples, self.origin):
+            moments += block.T @ block
+        norms = np.sqrt(moments.diagonal())
+        divisors = np.where(norms > 0, norms, 1.0)
+        correlations = moments / divisors / divisors[:, None]
+        np.fill_diagonal(correlations, 1.0)
+        factor, failed = lapack.dpotrf(correlations)
+        inputs = 1 + examples.X.shape[1]
+        if (
+            failed
+            or reciprocal_condition(factor[:inputs, :inputs]) < 1e-3
+            or factor.diagonal().min() < 1e-3
+        ):
+            return None
+        scaled: Array = factor * norms
+        return scaled
+
+
+def _blocks(examples: Examples, origin: Array) -> Iterator[Array]:
+    """The rows √weight · [1, x − origin, y − origin], a block at a time, in one reused buffer."""
+    d, width = examples.X.shape[1], 1 + len(origin)
+    size = min(len(examples), max(_BLOCK_CELLS // width, 1000))
+    buffer = np.empty((width, size))
+    for start in range(0, len(examples), size):
+        part = examples[start : start + size]
+        block = buffer[:, : len(part)]
+        block[0] = 1.0
+        np.subtract(part.X.T, origin[:d, None], out=block[1 : 1 + d])
+        np.subtract(part.Y.T, origin[d:, None], out=block[1 + d :])
+        if part.weights is not None:
+            block *= np.sqrt(part.weights)
+        yield block.T

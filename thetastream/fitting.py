@@ -1,0 +1,118 @@
+"""`fit`: the worker's training, on data at hand, with no Redis."""
+
+import time
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from thetastream.core.examples import Array, Examples
+from thetastream.errors import InputError
+from thetastream.learning.dataset import Dataset
+from thetastream.learning.report import describe_dataset
+from thetastream.learning.training import Outcome, Trainer
+from thetastream.schemas.documents import FAILED, Metrics, Rejection, Result
+from thetastream.schemas.options import Dataset as DatasetOptions
+from thetastream.schemas.options import Objective, Settings, Training
+from thetastream.tables.frames import as_rows, gather, target_names
+from thetastream.tables.prediction import Predictor
+from thetastream.tables.table import Rows, Table
+
+_KEPT_REJECTIONS = 1000
+_PROGRESS_SECONDS = 0.1
+
+
+class FitOptions(Training, DatasetOptions):
+    pass
+
+
+class Fit(Result):
+    """What `train` would reply, with the first rejections."""
+
+    rejections: list[Rejection] = Field(default_factory=list)
+
+    def predict(self, X: Any) -> Array:
+        if self.status in FAILED:
+            raise InputError(f"this fit found no θ to predict with: {self.message}")
+        return Predictor(self).predict(X)
+
+
+def fit(X: Any, y: Any = None, weights: Any = None, **options: Any) -> Fit:
+    """Learn θ from arrays, a data frame, a dict or a list of dicts.
+
+    Takes the options of `train`, and those of `configure` that say what the rows mean. Without
+    `y`, the targets are columns of `X`.
+    """
+    if y is not None and "targets" not in options:
+        options["targets"] = target_names(y)
+    try:
+        settings = FitOptions.parse(options)
+    except InputError as error:
+        refused = Outcome({"status": "invalid", "message": str(error)})
+        return _report(Dataset.empty(FitOptions()), FitOptions(), refused, [])
+    return _fit([as_rows(gather(X, y, weights, targets=settings.targets))], settings, None)
+
+
+def fit_tables(
+    tables: Iterable[Table],
+    options: Mapping[str, Any],
+    on_progress: Callable[[Result], None] | None = None,
+) -> Fit:
+    """`fit` for data that comes a table at a time. Batch descent holds only one in memory."""
+    return _fit(map(Rows.of, tables), FitOptions.parse(options), on_progress)
+
+
+def _fit(
+    source: Iterable[Rows], options: FitOptions, on_progress: Callable[[Result], None] | None
+) -> Fit:
+    dataset, seen = Dataset.empty(options), 0
+    kept: list[Examples] = []
+    rejections: list[Rejection] = []
+    for rows in source:
+        checked = dataset.check(rows)
+        for refusal in checked.rejections[: _KEPT_REJECTIONS - len(rejections)]:
+            rejections.append(refusal.model_copy(update={"row": seen + refusal.row}))
+        seen += rows.count
+        if len(checked.examples):
+            dataset.add(checked.examples)
+            if options.method in ("sgd", "minibatch"):
+                kept.append(checked.examples)
+
+    due = time.monotonic() + _PROGRESS_SECONDS
+
+    def carry_on(progress: Callable[[], dict[str, Any]]) -> bool:
+        nonlocal due
+        if on_progress and time.monotonic() > due:
+            on_progress(_report(dataset, options, Outcome(progress() | {"kind": "progress"}), []))
+            due = time.monotonic() + _PROGRESS_SECONDS
+        return True
+
+    try:
+        trainer = Trainer(dataset, options, lambda: Examples.join(kept), carry_on)
+        outcome = trainer.train(np.zeros(dataset.theta_shape))
+    except InputError as error:
+        outcome = Outcome({"status": "invalid", "message": str(error)})
+    if not dataset.rows:
+        why = f"every row was rejected; {rejections[0]}" if rejections else "there are no rows"
+        outcome.fields["message"] = why
+    return _report(dataset, options, outcome, rejections)
+
+
+def _report(
+    dataset: Dataset, options: FitOptions, outcome: Outcome, rejections: list[Rejection]
+) -> Fit:
+    theta = np.zeros(dataset.theta_shape) if outcome.theta is None else outcome.theta
+    shared = options.model_dump(include={*Objective.model_fields, *DatasetOptions.model_fields})
+    fields = {
+        "kind": "reply",
+        "command": "train",
+        "model": "fit",
+        "version": 1,
+        "last_id": "0-0",
+        "lost": 0,
+        "metrics": Metrics(),
+        "settings": Settings(mode="manual", **shared),
+        "rejections": rejections,
+    }
+    return Fit(**fields | describe_dataset(dataset, theta, options) | outcome.fields)

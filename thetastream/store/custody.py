@@ -1,0 +1,83 @@
+"""A worker's hold on one model: claim it, commit behind the fence, and let it go."""
+
+import secrets
+from collections.abc import Iterable, Mapping, Sequence
+
+from thetastream.errors import StoreError
+from thetastream.schemas.documents import Rejection, Result, Snapshot
+from thetastream.store.connection import Connection
+from thetastream.store.keys import Keys
+from thetastream.store.log import Survey
+
+_RESULTS_BYTES = 32 * 2**20
+_FEWEST_RESULTS, _MOST_RESULTS = 100, 1000
+_REJECTIONS_CAP = 10_000
+_FAULT_SECONDS = 15
+
+
+class FencedError(StoreError):
+    """The model changed hands, or its stored state is not the one that this worker read."""
+
+
+class Custody:
+    def __init__(self, connection: Connection, keys: Keys, worker: str) -> None:
+        self._connection, self._keys = connection, keys
+        self._token = f"{worker}:{secrets.token_hex(8)}"
+        self._commit = ""
+        self._stored: dict[str, bytes] = {}
+
+    def claim(self, newest_format: int, other_workers: Iterable[str]) -> dict[str, bytes] | None:
+        """The parts of the stored state; None if the model is gone or is still another's."""
+        reply = self._connection.script(
+            "claim", self._keys.all, self._token, newest_format, *other_workers
+        )
+        if reply is None:
+            return None
+        parts = {name.decode(): part for name, part in zip(reply[::2], reply[1::2], strict=True)}
+        parts.pop("owner", None)
+        self._commit = parts.pop("commit", b"").decode()
+        self._stored = parts
+        return parts
+
+    def verify(self, survey: Survey) -> None:
+        if (survey.owner, survey.commit) != (self._token, self._commit):
+            raise FencedError("the stored state has changed")
+
+    def commit(
+        self,
+        parts: Mapping[str, bytes],
+        result: Result,
+        rejections: Sequence[Rejection],
+        keep_from: str,
+    ) -> None:
+        """Store the parts that changed, publish, and trim entries before `keep_from`, as one."""
+        commit = secrets.token_hex(8)
+        rejections = rejections[-_REJECTIONS_CAP:]
+        writes: list[bytes | str | int] = [len(rejections)]
+        for refusal in rejections:
+            writes += refusal.entry, refusal.row, refusal.field, refusal.reason, refusal.value
+        for name in parts.keys() | self._stored.keys():
+            if parts.get(name) != self._stored.get(name):
+                writes += name, parts.get(name, b"")
+        snapshot = result.model_dump_json(include=set(Snapshot.model_fields))
+        self._publish(commit, result, snapshot, keep_from, _REJECTIONS_CAP, *writes)
+        self._commit, self._stored = commit, dict(parts)
+
+    def publish_progress(self, result: Result) -> None:
+        self._publish(self._commit, result)
+
+    def report_fault(self, message: str) -> None:
+        """Tell waiting clients why this model is not moving."""
+        self._connection.call("SET", self._keys.fault, message, "EX", _FAULT_SECONDS)
+
+    def release(self) -> None:
+        self._connection.script("release", self._keys.all, self._token)
+
+    def _publish(self, commit: str, result: Result, *rest: bytes | str | int) -> None:
+        document = result.to_json()
+        cap = min(max(_RESULTS_BYTES // len(document), _FEWEST_RESULTS), _MOST_RESULTS)
+        fence = self._token, self._commit, commit
+        if not self._connection.script(
+            "commit", self._keys.all, *fence, result.kind, document, cap, *rest
+        ):
+            raise FencedError("another worker owns the model, or has committed since")

@@ -1,0 +1,30 @@
+"""Every key, spelt once. The braces keep all of a model's keys in one Cluster slot."""
+
+import re
+
+from thetastream.schemas.limits import MODEL_NAME, check_model_name
+
+WORKERS = "theta:workers"
+INPUT_PATTERN = "theta:{*}:input"
+_INPUT = re.compile(rf"theta:\{{({MODEL_NAME.pattern})\}}:input".encode())
+
+
+class Keys:
+    def __init__(self, model: str) -> None:
+        prefix = f"theta:{{{check_model_name(model)}}}:"
+        self.input = prefix + "input"
+        self.results = prefix + "results"
+        self.rejected = prefix + "rejected"
+        self.model = prefix + "model"
+        self.state = prefix + "state"
+        self.fault = prefix + "fault"
+
+    @property
+    def all(self) -> list[str]:
+        """In the order in which every script expects them."""
+        return [self.input, self.state, self.results, self.rejected, self.model, self.fault]
+
+
+def model_of(input_key: bytes) -> str | None:
+    match = _INPUT.fullmatch(input_key)
+    return match[1].decode() if match else None

@@ -1,0 +1,46 @@
+#!lua flags=allow-oom
+-- The one commit: state, model, result, rejections and trimming, together or not at all.
+-- Scripts do not roll back, so every check comes before the first write.
+local input, state, results, rejected, model, fault = unpack(KEYS)
+local owner, previous, commit, kind, result, results_cap, snapshot, keep_from, rejected_cap,
+  rejections = unpack(ARGV, 1, 10)
+
+-- The fence. A commit that is sent again fails it too, as `previous` has then moved on.
+local fence = redis.call('HMGET', state, 'owner', 'commit')
+if fence[1] ~= owner or (fence[2] or '') ~= previous then
+  return 0
+end
+
+for key, expected in pairs({[input] = 'stream', [results] = 'stream', [rejected] = 'stream',
+                            [model] = 'string'}) do
+  local found = redis.call('TYPE', key).ok
+  if found ~= expected and found ~= 'none' then
+    return redis.error_reply('WRONGTYPE ' .. key .. ' holds a ' .. found .. ', not a ' .. expected)
+  end
+end
+
+redis.call('XADD', results, 'MAXLEN', results_cap, '*', 'kind', kind, 'json', result)
+if kind == 'progress' then
+  return 1
+end
+
+local at = 11
+for _ = 1, tonumber(rejections) do
+  redis.call('XADD', rejected, 'MAXLEN', '~', rejected_cap, '*', 'entry', ARGV[at],
+    'row', ARGV[at + 1], 'field', ARGV[at + 2], 'reason', ARGV[at + 3], 'value', ARGV[at + 4])
+  at = at + 5
+end
+for i = at, #ARGV, 2 do
+  if ARGV[i + 1] == '' then
+    redis.call('HDEL', state, ARGV[i])
+  else
+    redis.call('HSET', state, ARGV[i], ARGV[i + 1])
+  end
+end
+redis.call('HSET', state, 'commit', commit)
+redis.call('SET', model, snapshot)
+redis.call('DEL', fault)
+if keep_from ~= '' then
+  redis.call('XTRIM', input, 'MINID', keep_from)
+end
+return 1

@@ -1,0 +1,42 @@
+"""Reading what the worker publishes for a model."""
+
+from thetastream.schemas.documents import Rejection, Result, Snapshot
+from thetastream.store.connection import Connection
+from thetastream.store.keys import Keys
+from thetastream.store.log import START
+
+
+class Published:
+    def __init__(self, connection: Connection, keys: Keys) -> None:
+        self._connection, self._keys = connection, keys
+
+    def exists(self) -> bool:
+        return bool(self._connection.call("EXISTS", self._keys.input, self._keys.model))
+
+    def snapshot(self) -> Snapshot | None:
+        document = self._connection.call("GET", self._keys.model)
+        return document and Snapshot.model_validate_json(document)  # type: ignore[no-any-return]
+
+    def fault(self) -> str:
+        return str((self._connection.call("GET", self._keys.fault) or b"").decode())
+
+    def latest_result_id(self) -> str:
+        latest = self._connection.call("XREVRANGE", self._keys.results, "+", "-", "COUNT", 1)
+        return str(latest[0][0].decode()) if latest else START
+
+    def results(self, after: str, seconds: float) -> list[tuple[str, Result]]:
+        """The results after this id, waiting up to `seconds` for the first."""
+        block = max(1, round(seconds * 1000))
+        reply = self._connection.call("XREAD", "BLOCK", block, "STREAMS", self._keys.results, after)
+        entries = reply[0][1] if reply else []
+        return [(key.decode(), Result.model_validate_json(fields[3])) for key, fields in entries]
+
+    def rejections(self, count: int) -> list[Rejection]:
+        entries = self._connection.call("XREVRANGE", self._keys.rejected, "+", "-", "COUNT", count)
+        return [
+            Rejection.model_validate(dict(zip(map(bytes.decode, f[::2]), f[1::2], strict=True)))
+            for _, f in reversed(entries or [])
+        ]
+
+    def delete(self) -> bool:
+        return bool(self._connection.call("UNLINK", *self._keys.all))

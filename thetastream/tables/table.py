@@ -1,0 +1,90 @@
+"""Rows as they arrived, in columns: the one shape that files, frames and entries all take."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from thetastream.core.examples import Array
+from thetastream.schemas.documents import Rejection
+
+Places = NDArray[np.int64]
+
+WEIGHT = "_weight"
+NOT_TEXT = -1  # the cell holds a number, or nothing
+UNREADABLE = -2  # the cell holds a list, an object, or bytes that are not UTF-8
+
+
+@dataclass(frozen=True)
+class Text:
+    """The cells of one column that are not numbers: each code is a place in `labels`."""
+
+    codes: NDArray[np.int32]
+    labels: list[str]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows that name the same columns. A cell that holds no number is NaN in `blocks`."""
+
+    names: tuple[str, ...]
+    blocks: list[Array]  # side by side, so that users' X and y need no copy
+    texts: dict[int, Text] = field(default_factory=dict)
+    orders: Sequence[Iterable[str]] | None = None  # each row's own field order, where it may vary
+
+    def __len__(self) -> int:
+        return len(self.blocks[0])
+
+    def numbers(self, columns: Sequence[int]) -> Array:
+        """These columns as one matrix: a view, where they lie together in a block."""
+        first, count = (columns[0] if columns else 0), len(columns)
+        if list(columns) == list(range(first, first + count)):
+            for block in self.blocks:
+                if 0 <= first <= block.shape[1] - count:
+                    return block[:, first : first + count]
+                first -= block.shape[1]
+        if len(self.blocks) == 1:
+            return self.blocks[0][:, columns]
+        every = [column for block in self.blocks for column in block.T]
+        return np.array([every[column] for column in columns]).T
+
+    def slices(self, size: int) -> Iterator["Table"]:
+        for start in range(0, len(self), size):
+            rows = slice(start, start + size)
+            texts = {j: _compact(text.codes[rows], text.labels) for j, text in self.texts.items()}
+            orders = self.orders and self.orders[rows]
+            yield Table(self.names, [block[rows] for block in self.blocks], texts, orders)
+
+
+def _compact(codes: NDArray[np.int32], labels: list[str]) -> Text:
+    used = np.unique(codes[codes >= 0])
+    renumbered = np.where(codes >= 0, np.searchsorted(used, codes), codes).astype(np.int32)
+    return Text(renumbered, [labels[code] for code in used])
+
+
+@dataclass
+class Rows:
+    """`count` rows in order. Each has its place in one table, or has been refused."""
+
+    count: int = 0
+    parts: list[tuple[Table, Places | None]] = field(default_factory=list)  # None: every place
+    refused: list[Rejection] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, table: Table) -> "Rows":
+        return cls(len(table), [(table, None)] if len(table) else [])
+
+    def refuse(self, place: int, reason: str, column: str = "", value: object = "") -> None:
+        self.refused.append(rejection(place, reason, column, value))
+
+
+def rejection(place: int, reason: str, column: str = "", value: object = "") -> Rejection:
+    return Rejection(row=int(place) + 1, field=excerpt(column), reason=reason, value=excerpt(value))
+
+
+def excerpt(value: object) -> str:
+    """The start of a value, as valid text."""
+    raw = value if isinstance(value, bytes) else str(value)[:200].encode(errors="replace")
+    text = raw[:800].decode(errors="backslashreplace")
+    return text if len(text) <= 100 else text[:100] + "…"

@@ -1,0 +1,123 @@
+"""One command, carried out on a thread of its own so that other models keep moving."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from typing import Any
+
+from thetastream.errors import InputError, suggestion
+from thetastream.learning import commands
+from thetastream.schemas.entries import Entry, command_of, sender
+from thetastream.schemas.options import Cancellation
+from thetastream.store.custody import FencedError
+from thetastream.tables.entries import Reading
+from thetastream.tables.records import Repeated
+from thetastream.tables.table import Rows
+from thetastream.workers.follower import Follower
+
+_PROGRESS_SECONDS = 0.1
+
+Fields = dict[str, Any]
+
+
+class Job:
+    """Has the follower to itself until `outcome` is set, and ends in exactly one reply."""
+
+    def __init__(self, follower: Follower, entry: Entry) -> None:
+        self._follower, self._entry = follower, entry
+        self._options = command_of(entry[1])
+        self._name = self._options.pop("_command")
+        self._request = self._searched_to = entry[0].decode()
+        self._about: Fields = {"command": self._name[:40], "request": self._request}
+        self._due = time.monotonic() + _PROGRESS_SECONDS
+        self._abandoned = threading.Event()
+        self.outcome: Future[None] = Future()
+        threading.Thread(target=self._run, name=f"job {follower.name}", daemon=True).start()
+
+    def abandon(self) -> None:
+        """Stop without a reply. The model's next owner runs the command again."""
+        self._abandoned.set()
+
+    def _run(self) -> None:
+        try:
+            try:
+                fields = self._carry_out()
+            except InputError as error:
+                fields = {"status": "invalid", "message": str(error)}
+            self._follower.commit(Reading([self._entry]), {"kind": "reply"} | self._about | fields)
+            self.outcome.set_result(None)
+        except Exception as error:
+            self.outcome.set_exception(error)
+
+    def _carry_out(self) -> Fields:
+        handlers: dict[str, Callable[[], Fields]] = {
+            "configure": self._configure,
+            "train": self._train,
+            "cancel": self._cancel,
+        }
+        if self._is_resent():
+            return {"status": "ok", "message": "this command was sent before, and is not repeated"}
+        names = [name.decode(errors="replace") for name in self._entry[1][::2]]
+        if len(set(names)) < len(names):
+            raise InputError(f'option "{Repeated(names).name:.80}" is given twice')
+        if self._name not in handlers:
+            hint = suggestion(self._name, handlers) or f"; use one of {', '.join(handlers)}"
+            raise InputError(f'unknown command "{self._name:.80}"{hint}')
+        return {"status": "ok"} | handlers[self._name]()
+
+    def _is_resent(self) -> bool:
+        given = self._options.pop("_producer", None), self._options.pop("_seq", None)
+        if given == (None, None):
+            return False
+        producer, seq = sender(*given)
+        self._about["sender"] = f"{producer}:{seq}"
+        return not self._follower.state.producers.admit(producer, seq)
+
+    def _configure(self) -> Fields:
+        state = self._follower.state
+        state.learner = commands.configure(state.learner, self._options, self._buffer)
+        return {}
+
+    def _train(self) -> Fields:
+        learner = self._follower.state.learner
+        return commands.train(learner, self._options, self._buffer, self._carry_on)
+
+    def _cancel(self) -> Fields:
+        Cancellation.parse(self._options)  # any run that it named has already seen it, and ended
+        return {}
+
+    def _buffer(self) -> Iterator[Rows]:
+        for rows in self._follower.buffer():
+            self._stop_if_abandoned()
+            yield rows
+
+    def _carry_on(self, progress: Callable[[], Fields]) -> bool:
+        if time.monotonic() < self._due:
+            return True
+        self._stop_if_abandoned()
+        result = self._follower.result({"kind": "progress"} | self._about | progress())
+        self._follower.custody.publish_progress(result)
+        cancelled = self._is_cancelled()
+        self._due = time.monotonic() + _PROGRESS_SECONDS
+        return not cancelled
+
+    def _is_cancelled(self) -> bool:
+        """Look ahead in the log, or a `cancel` would wait for the run that it is to stop."""
+        for entries in self._follower.log.pages(
+            self._searched_to, self._follower.log.survey().last_id
+        ):
+            self._searched_to = entries[-1][0].decode()
+            for _, fields in entries:
+                command = command_of(fields)
+                if command.get("_command") == "cancel" and self._is_named_by(command):
+                    return True
+        return False
+
+    def _is_named_by(self, cancel: dict[str, str]) -> bool:
+        options = {name: value for name, value in cancel.items() if not name.startswith("_")}
+        return options in ({}, {"request": self._request})
+
+    def _stop_if_abandoned(self) -> None:
+        if self._abandoned.is_set():
+            raise FencedError("the worker gave the model up")

@@ -1,0 +1,148 @@
+"""The worker's loop: seat the models that are its own, and serve whichever have work."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+import thetastream.core.epochs  # noqa: F401  (compiled now, and not while a user waits)
+from thetastream.errors import StoreError, UnreachableError
+from thetastream.store.connection import Connection
+from thetastream.store.log import await_entries
+from thetastream.workers.membership import Membership
+from thetastream.workers.seat import Seat
+
+logger = logging.getLogger(__name__)
+
+_TICK_SECONDS = 0.25
+_JOB_POLL_SECONDS = 0.005
+_LONGEST_BACKOFF_SECONDS = 2.0
+_AUDITS_PER_TICK = 8
+
+
+class Worker:
+    def __init__(self, url: str | Connection | None = None) -> None:
+        self._connection = Connection.to(url)
+        self._membership = Membership(self._connection)
+        self._seats: dict[str, Seat] = {}
+        self._audit_at = 0.0
+
+    def run(self, stop: threading.Event) -> None:
+        """Serve until `stop` is set. Redis must answer at the start; later it is waited for."""
+        with self._joined():
+            logger.info(
+                "worker %s is serving %s", self._membership.worker, self._connection.address
+            )
+            backoff = 0.0
+            while not stop.is_set():
+                try:
+                    self._turn(_TICK_SECONDS)
+                    if backoff:
+                        logger.info("Redis answers again")
+                    backoff = 0.0
+                except StoreError as error:
+                    if not backoff:
+                        logger.warning("%s; retrying", error)
+                    backoff = min(2 * backoff or 0.05, _LONGEST_BACKOFF_SECONDS)
+                    stop.wait(backoff)
+
+    def drain(self) -> None:
+        """Serve until nothing is left to do."""
+        with self._joined():
+            while self._turn(0):
+                pass
+
+    def _turn(self, patience: float) -> bool:
+        """Give each model that has work one step. Returns whether any had, or has a job running."""
+        self._reseat()
+        self._audit()
+        seats = self._seats.values()
+        busy = any(seat.has_work() for seat in seats)
+        training = any(seat.job for seat in seats)
+        self._await_entries(0 if busy else _JOB_POLL_SECONDS if training else patience)
+        ready = [seat for seat in seats if seat.has_work()]
+        for seat in ready:
+            seat.work()
+        return bool(ready) or training
+
+    def _reseat(self) -> None:
+        mine = self._membership.models
+        for name in mine - self._seats.keys():
+            self._seats[name] = Seat(name, self._connection, self._membership)
+        for name in self._seats.keys() - mine:
+            self._vacate(self._seats[name])
+            del self._seats[name]
+
+    def _audit(self) -> None:
+        """Look in on a few quiet models: a deleted stream or a lost state wakes no reader."""
+        if time.monotonic() < self._audit_at:
+            return
+        self._audit_at = time.monotonic() + _TICK_SECONDS
+        for name in list(self._seats)[:_AUDITS_PER_TICK]:
+            seat = self._seats[name] = self._seats.pop(name)
+            if seat.follower and not seat.job:
+                seat.follower.behind = True
+
+    def _await_entries(self, seconds: float) -> None:
+        quiet = {
+            seat.keys.input: seat.follower
+            for seat in self._seats.values()
+            if seat.follower and not seat.job and not seat.follower.behind
+        }
+        if not quiet:
+            time.sleep(min(seconds, 0.02))
+            return
+        positions = {key: follower.state.position.last_id for key, follower in quiet.items()}
+        try:
+            woken = await_entries(self._connection, positions, seconds)
+        except UnreachableError:
+            raise
+        except StoreError:  # one bad key fails the whole read, so let each model find out alone
+            woken = set(quiet)
+        for key in woken:
+            quiet[key].behind = True
+
+    def _vacate(self, seat: Seat) -> None:
+        try:
+            seat.vacate()
+        except UnreachableError:
+            raise
+        except StoreError as error:
+            logger.warning("model %s: %s", seat.name, error)
+
+    @contextmanager
+    def _joined(self) -> Iterator[None]:
+        """Hold a lease and look for models, on threads that a long step cannot hold up."""
+        membership, leaving = self._membership, threading.Event()
+        chores = membership.renew, membership.discover
+        for chore in chores:
+            chore()
+        threads = [
+            threading.Thread(target=_repeat, args=(chore, leaving), daemon=True) for chore in chores
+        ]
+        for thread in threads:
+            thread.start()
+        try:
+            yield
+        finally:
+            leaving.set()
+            for thread in threads:
+                thread.join()
+            for seat in self._seats.values():
+                if seat.job:
+                    seat.job.abandon()
+            self._seats.clear()
+            with suppress(StoreError):
+                membership.leave()
+
+
+def _repeat(chore: Callable[[], None], until: threading.Event) -> None:
+    pause = _TICK_SECONDS
+    while not until.wait(pause):
+        started = time.monotonic()
+        try:
+            chore()
+            pause = min(max(_TICK_SECONDS, 50 * (time.monotonic() - started)), 1.0)
+        except StoreError:  # the main loop reports it
+            pause = min(2 * pause, 1.0)
