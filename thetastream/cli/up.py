@@ -9,7 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from thetastream.errors import NoWorkerError, StoreError, UnreachableError
+from thetastream.cli.terminal import note, say
+from thetastream.errors import NoWorkerError, UnreachableError
 from thetastream.store import address
 
 if TYPE_CHECKING:
@@ -38,9 +39,7 @@ def up(*, dir: Path | None = None, port: int | None = None) -> None:
                     _check(server, worker)
                     time.sleep(0.2)
     except KeyboardInterrupt:
-        _say("\nStopped. The data is kept for the next `thetastream up`.")
-    except OSError as error:
-        raise StoreError(f"cannot record where the server runs: {error}") from error
+        note("", "Stopped. The data is kept for the next `thetastream up`.")
 
 
 def url(*, dir: Path | None = None) -> None:
@@ -55,7 +54,7 @@ def url(*, dir: Path | None = None) -> None:
     if found is None:
         where = f" on {dir}" if dir else ""
         raise UnreachableError(f"`thetastream up` is not running{where}: start it first")
-    _say(found)
+    say(found)
 
 
 @contextmanager
@@ -85,10 +84,10 @@ def _worker(server: "EmbeddedServer") -> Iterator[threading.Thread]:
     )
     thread.start()
     try:
-        client = Client(server.url)
-        while not client.workers():
-            _check(server, thread)
-            time.sleep(0.02)
+        with Client(server.url) as client:
+            while not client.workers():
+                _check(server, thread)
+                time.sleep(0.02)
         yield thread
     finally:
         stop.set()
@@ -116,13 +115,9 @@ def _stopping_like_ctrl_c() -> Iterator[None]:
 
 
 def _greet(server: "EmbeddedServer") -> None:
-    _say(
-        "thetastream is up. Ctrl-C stops it.\n"
-        f"  Redis  {address.redact(server.url)}  (`thetastream url` prints it in full)\n"
-        f"  Data   {server.directory}\n"
-        "In another terminal: thetastream push MODEL FILE --target COLUMN"
+    say(
+        "thetastream is up. Ctrl-C stops it.",
+        f"  Redis  {address.redact(server.url)}  (`thetastream url` prints it in full)",
+        f"  Data   {server.directory}",
+        "In another terminal: thetastream push MODEL FILE --target COLUMN",
     )
-
-
-def _say(text: str) -> None:
-    print(text, flush=True)  # noqa: T201
