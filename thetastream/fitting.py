@@ -115,4 +115,4 @@ def _report(
         "settings": Settings(mode="manual", **shared),
         "rejections": rejections,
     }
-    return Fit(**fields | describe_dataset(dataset, theta, options) | outcome.fields)
+    return Fit.model_validate(fields | describe_dataset(dataset, theta, options) | outcome.fields)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from thetastream.core.compiled import FLOAT, IN_MATRIX, IN_VECTOR, INT, INTS, MATRIX, kernel
 from thetastream.core.examples import Array, Examples
@@ -71,7 +72,7 @@ class Passes:
 def _reduced_pass(
     Z: Array,
     weights: Array,
-    order: Array,
+    order: NDArray[np.int64],
     whole_gradient: Array,
     move: Array,
     rate: float,

@@ -42,7 +42,7 @@ class Examples:
     def contiguous(self) -> tuple[Array, Array, Array]:
         """X, Y and the weights, laid out as the compiled kernels need them."""
         X, Y, weights = (
-            np.require(a, requirements="CA") for a in (self.X, self.Y, self.each_weight())
+            np.require(a, requirements=["C", "A"]) for a in (self.X, self.Y, self.each_weight())
         )
         return X, Y, weights
 

@@ -60,7 +60,7 @@ def _descend(
                     theta[target, j] += velocity[target, j]
                     gradient[target, j] = 0.0
             waiting = 0
-    return m
+    return len(X)
 
 
 @dataclass

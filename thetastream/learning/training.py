@@ -58,7 +58,8 @@ class Trainer:
         limit = stable_rate() if rule and run.outcome != "converged" else math.inf
         if rule and examples is None and not rule.decay and rule.alpha > limit and run.rose_at:
             run.outcome = "cancelled" if run.outcome == "cancelled" else "diverged"
-        diagnosis = diagnose(run, J.least, rule and rule.alpha, limit, noisy=examples is not None)
+        alpha = rule.alpha if rule else None
+        diagnosis = diagnose(run, J.least, alpha, limit, noisy=examples is not None)
         fields = self._curve(run) | {
             "status": run.outcome,
             "message": _message(run, diagnosis),

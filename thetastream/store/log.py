@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from thetastream.store.connection import Connection
 from thetastream.store.keys import Keys
@@ -74,7 +74,7 @@ class Log:
 
     def survey(self, *new_mark: str) -> Survey:
         reply = self._connection.script("survey", self._keys.all, *new_mark)
-        values: list = [v if isinstance(v, int) else (v or b"").decode() for v in reply]  # type: ignore[type-arg]
+        values: list[Any] = [v if isinstance(v, int) else (v or b"").decode() for v in reply]
         return Survey(*values)
 
 

@@ -15,7 +15,7 @@ class Published:
 
     def snapshot(self) -> Snapshot | None:
         document = self._connection.call("GET", self._keys.model)
-        return document and Snapshot.model_validate_json(document)  # type: ignore[no-any-return]
+        return Snapshot.model_validate_json(document) if document else None
 
     def fault(self) -> str:
         return str((self._connection.call("GET", self._keys.fault) or b"").decode())

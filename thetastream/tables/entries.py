@@ -101,8 +101,8 @@ class Reading:
             rows.refuse(starts[index], refusal.reason, refusal.field, refusal.value)
         for indices, records in documents:
             add_records(rows, records, _spread(starts[indices], counts[indices]))
-        for indices, table in _joined(blocks):
-            rows.parts.append((table, _spread(starts[indices], counts[indices])))
+        for members, table in _joined(blocks):
+            rows.parts.append((table, _spread(starts[members], counts[members])))
         _add_plain(rows, plain, starts)
         return rows
 
@@ -242,4 +242,5 @@ def _add_plain(rows: Rows, groups: list[_Group], starts: Places) -> None:
 
 def _spread(starts: Places, counts: Places) -> Places:
     """The places start, start + 1, … of each entry's rows, end to end."""
-    return np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts)
+    gaps = np.repeat(starts - (np.cumsum(counts) - counts), counts)
+    return gaps + np.arange(len(gaps), dtype=np.int64)

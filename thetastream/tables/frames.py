@@ -81,8 +81,8 @@ def _table(data: Any, names: Sequence[str] | None) -> Table:
 
 
 def _array(data: Any) -> np.ndarray:
-    if np.ma.isMaskedArray(data):
-        return np.asarray(data.astype(float).filled(np.nan))
+    if isinstance(data, np.ma.MaskedArray):
+        return np.ma.filled(data.astype(float), np.nan)
     try:
         return np.asarray(data)
     except ValueError:

@@ -67,7 +67,7 @@ class Follower:
             "last_id": state.position.last_id,
             "lost": state.position.lost,
         }
-        return Result(**where | describe(state.learner) | fields)
+        return Result.model_validate(where | describe(state.learner) | fields)
 
     def commit(
         self, reading: Reading, fields: dict[str, Any], rejections: Sequence[Rejection] = ()
