@@ -242,5 +242,6 @@ def _add_plain(rows: Rows, groups: list[_Group], starts: Places) -> None:
 
 def _spread(starts: Places, counts: Places) -> Places:
     """The places start, start + 1, … of each entry's rows, end to end."""
-    gaps = np.repeat(starts - (np.cumsum(counts) - counts), counts)
-    return gaps + np.arange(len(gaps), dtype=np.int64)
+    places = np.arange(int(counts.sum()), dtype=np.int64)
+    places += np.repeat(starts - (np.cumsum(counts) - counts), counts)
+    return places

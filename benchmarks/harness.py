@@ -1,0 +1,75 @@
+"""What every benchmark shares: data, timing, a server, and the shape of a result."""
+
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from thetastream.core.examples import Array
+from thetastream.store.embedded import EmbeddedServer
+
+
+@dataclass
+class Comparison:
+    """Two timings of the same work. `target` is the least ratio wanted of peer's time to ours."""
+
+    work: str
+    ours: float
+    peer_name: str
+    peer: float
+    target: float
+    rows: int | None = None
+
+    def cells(self) -> list[str]:
+        ratio = self.peer / self.ours
+        verdict = "met" if ratio >= self.target else "missed"
+        peer = f"{self.peer_name}: {self._figure(self.peer)}"
+        return [
+            self.work,
+            self._figure(self.ours),
+            peer,
+            f"{ratio:.3g}x",
+            f"{self.target:.2g}x",
+            verdict,
+        ]
+
+    def _figure(self, seconds: float) -> str:
+        return f"{self.rows / seconds:,.0f}/s" if self.rows else f"{seconds * 1000:,.1f} ms"
+
+
+def linear_data(rows: int, features: int, seed: int = 0) -> tuple[Array, Array]:
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(rows, features))
+    return X, 3 + X @ random.normal(size=features) + random.normal(size=rows)
+
+
+def least_squares(X: Array, y: Array) -> Array:
+    return np.linalg.lstsq(np.column_stack([np.ones(len(X)), X]), y)[0]
+
+
+def best_time(work: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
+    """The shortest of several runs, and the last one's answer."""
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        answer = work()
+        times.append(time.perf_counter() - started)
+    return min(times), answer
+
+
+@contextmanager
+def server() -> Iterator[str]:
+    """The server that `thetastream up` runs, append-only file and all."""
+    with tempfile.TemporaryDirectory() as folder, EmbeddedServer(Path(folder), 0) as embedded:
+        yield embedded.url
+
+
+def print_table(header: list[str], rows: Iterator[list[str]]) -> None:
+    print("| " + " | ".join(header) + " |\n|" + "---|" * len(header))
+    for cells in rows:
+        print("| " + " | ".join(cells) + " |", flush=True)
