@@ -86,7 +86,7 @@ class Race:
         lines = [f"Rows stream in from {truth} + noise."]
         for method, model in self.latest.items():
             rows, costs = zip(*list(self._curves[method]), strict=True)
-            theta = ", ".join(f"{value:.4f}" for value in model.theta["y"])
-            lines += ["", f"{method:<9}  θ = ({theta})  {report.cost(model, 4)}"]
+            theta = ", ".join(f"{value:.3f}" for value in model.theta["y"])
+            lines += ["", f"{method:<9} θ = ({theta})  {report.cost(model, 4)}"]
             lines += loss_curve(costs, rows, unit="row", height=4)
         return lines

@@ -61,7 +61,7 @@ def _flag(name: str, field: FieldInfo) -> inspect.Parameter:
     negative, description = None, field.description or ""
     if bool in kinds:
         value, negative = bool | None, f"--no-{name.replace('_', '-')}"
-    elif list in map(get_origin, kinds):
+    elif any(get_origin(kind) is list for kind in kinds):
         value, description = list[str] | None, f"{description} Repeat the flag, or give JSON."
     elif all(get_origin(kind) is Literal for kind in kinds):
         choices = ", ".join(str(choice) for kind in kinds for choice in get_args(kind))
