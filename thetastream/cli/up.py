@@ -1,6 +1,5 @@
 """`thetastream up` and `thetastream url`: the whole service in one process, and where it is."""
 
-import logging
 import signal
 import threading
 import time
@@ -10,6 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from thetastream.cli.terminal import note, say
+from thetastream.cli.worker import log_to_terminal, prepared_worker
+from thetastream.client import Client
 from thetastream.errors import NoWorkerError, UnreachableError
 from thetastream.store import address
 
@@ -29,7 +30,7 @@ def up(*, dir: Path | None = None, port: int | None = None) -> None:
     port
         Redis's port on 127.0.0.1. Default: the one this folder used last, else a free one.
     """
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%X")
+    log_to_terminal()
     try:
         with _server(dir or address.default_directory(), port) as server:
             address.withdraw(server.directory)
@@ -75,12 +76,9 @@ def _server(directory: Path, port: int | None) -> Iterator["EmbeddedServer"]:
 @contextmanager
 def _worker(server: "EmbeddedServer") -> Iterator[threading.Thread]:
     """A worker in a thread, so that it cannot outlive this process."""
-    from thetastream.client import Client
-    from thetastream.workers.worker import Worker
-
     stop = threading.Event()
     thread = threading.Thread(
-        target=Worker(server.url).run, args=[stop], name="worker", daemon=True
+        target=prepared_worker(server.url).run, args=[stop], name="worker", daemon=True
     )
     thread.start()
     try:

@@ -5,7 +5,7 @@ import logging
 import os
 import signal
 import threading
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
@@ -13,6 +13,9 @@ from thetastream.cli.flags import RedisUrl
 from thetastream.cli.terminal import printable, say
 from thetastream.client import Client
 from thetastream.errors import NoWorkerError
+
+if TYPE_CHECKING:
+    from thetastream.workers.worker import Worker
 
 Check = Annotated[
     bool,
@@ -28,20 +31,27 @@ def worker(*, redis: RedisUrl = None, check: Check = False) -> None:
     stop = threading.Event()
     for signal_number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(signal_number, lambda *_: stop.set())
-    handler = logging.StreamHandler()
-    handler.setFormatter(_PrintableFormatter("%(asctime)s %(levelname)s %(message)s"))
-    logging.basicConfig(level=logging.INFO, handlers=[handler])
+    log_to_terminal()
+    prepared_worker(redis).run(stop)
 
+
+def prepared_worker(url: str | None) -> "Worker":
+    """A worker, with this process set up to suit it."""
     # The matrices are small, so BLAS threads would only fight Redis for the cores.
     # NumPy reads this once, on import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from thetastream.workers.worker import Worker
 
-    learner = Worker(redis)
     # A read makes many thousands of objects and no cycles: collecting during it is wasted work.
     gc.freeze()
     gc.set_threshold(200_000, 50, 50)
-    learner.run(stop)
+    return Worker(url)
+
+
+def log_to_terminal() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_PrintableFormatter("%(asctime)s %(levelname)s %(message)s"))
+    logging.basicConfig(level=logging.INFO, handlers=[handler])
 
 
 def _check(url: str | None) -> None:
