@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import redis
+from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import Comparison, best_time, least_squares, linear_data, server
 from benchmarks.peer_loops import river_loop, sklearn_loop
@@ -55,6 +56,6 @@ def _drain(url: str, mode: str) -> float:
 
 
 def run() -> Iterator[Comparison]:
-    with server() as url:
+    with server() as url, threadpool_limits(1):  # as in the worker's own process
         for form in ("fields", "JSON"):
             yield from compare(url, form, ["batch", "sgd", "minibatch"], 200_000, 10, target=3)

@@ -11,6 +11,8 @@ def stream(monkeypatch):
     source = connection.script_source
     # fakeredis cannot parse a script's first line, which holds its flags.
     monkeypatch.setattr(connection, "script_source", lambda name: source(name).partition(b"\n")[2])
+    # Nor has it a socket to read bytes from, so every read takes the way round.
+    monkeypatch.setattr(connection, "exchange", lambda pool, command: iter([b"", b""]))
     server = fakeredis.FakeServer()
     ours, workers = (fakeredis.FakeRedis(server=server, protocol=2) for _ in range(2))
     return Stream(ours, connection.Connection(workers, "fake"))

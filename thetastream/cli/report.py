@@ -106,7 +106,8 @@ def outcome(run: Result) -> str:
 
 
 def advice(run: Result) -> list[str]:
-    return [text for text in dict.fromkeys([run.message, run.diagnosis]) if text]
+    text = run.message if run.status in FAILED else run.diagnosis
+    return [text] if text else []
 
 
 def describe_run(run: Result) -> list[str]:

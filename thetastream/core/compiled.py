@@ -9,15 +9,18 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 FLOAT, INT, BOOL = numba.float64, numba.int64, numba.boolean
 VECTOR, MATRIX, CUBE = FLOAT[::1], FLOAT[:, ::1], FLOAT[:, :, ::1]
-INTS = INT[::1]
+INTS, PAIRS = INT[::1], INT[:, ::1]
 # Users' arrays, and those that view Redis's bytes, may be read-only.
 IN_VECTOR, IN_MATRIX = VECTOR.copy(readonly=True), MATRIX.copy(readonly=True)
+IN_BYTES = numba.uint8[::1].copy(readonly=True)
 
 
-def kernel(*argument_types: Any) -> Callable[[Function], Function]:
+def kernel(*argument_types: Any, inline: bool = False) -> Callable[[Function], Function]:
     """Sums may be reordered so that they vectorise, in the same way for every row."""
     compile_ = numba.njit(
         argument_types or None,
+        forceinline=inline,
+        _nrt=not inline,  # a helper allocates nothing, so it need not count references
         cache=True,
         nogil=True,
         error_model="numpy",

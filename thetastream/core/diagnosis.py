@@ -30,7 +30,7 @@ def diagnose(run: Run, J_min: float, alpha: float | None, limit: float, noisy: b
             f"alpha too small: {gap}; alpha {alpha:g} is far below {limit:.3g}, "
             "the limit for this data; raise it or use alpha=auto"
         )
-    return f"{more}, or use scale=true or alpha=auto"
+    return f"{more}, or use alpha=auto"
 
 
 def _has_levelled(run: Run, J_min: float) -> bool:

@@ -35,8 +35,6 @@ def sender(producer: bytes | str | None, seq: bytes | str | None) -> tuple[str, 
 
 
 def command_of(fields: list[bytes]) -> dict[str, str]:
-    """A command's fields as text; empty if the entry holds rows."""
-    if b"_command" not in fields[::2]:
-        return {}
+    """A command's fields as text."""
     text = [field.decode(errors="replace") for field in fields]
     return dict(zip(text[::2], text[1::2], strict=True))

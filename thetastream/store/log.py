@@ -1,29 +1,18 @@
 """A model's input stream: the log that it is a function of."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from thetastream.store.connection import Connection
 from thetastream.store.keys import Keys
 
-if TYPE_CHECKING:
-    from thetastream.schemas.entries import Entry
-
 START = "0-0"
-_READ_BYTES = 8 * 2**20
-_FEWEST_ENTRIES, _MOST_ENTRIES = 8, 4096
 
 
 def id_order(entry_id: str) -> tuple[int, int]:
     milliseconds, _, sequence = entry_id.partition("-")
     return int(milliseconds), int(sequence or 0)
-
-
-def next_count(entries: int, size: int) -> int:
-    """How many entries to ask for after reading this many, of this size. COUNT bounds no bytes."""
-    affordable = max(1, _READ_BYTES * entries // size) if size else _MOST_ENTRIES
-    return min(max(4 * entries, _FEWEST_ENTRIES), affordable, _MOST_ENTRIES)
 
 
 @dataclass(frozen=True)
@@ -51,26 +40,6 @@ class Log:
     def append(self, fields: Mapping[str, bytes | str | int]) -> str:
         pairs = [item for pair in fields.items() for item in pair]
         return str(self._connection.call("XADD", self._keys.input, "*", *pairs).decode())
-
-    def read(self, after: str, count: int, until: str = "+") -> list["Entry"]:
-        entries: list[Entry] = self._connection.call(
-            "XRANGE", self._keys.input, f"({after}", until, "COUNT", count
-        )
-        return entries
-
-    def entry(self, entry_id: str) -> "Entry | None":
-        found = self._connection.call("XRANGE", self._keys.input, entry_id, entry_id)
-        return found[0] if found else None
-
-    def pages(self, after: str = START, until: str = "+") -> Iterator[list["Entry"]]:
-        count = _FEWEST_ENTRIES
-        while after != until and (entries := self.read(after, count, until)):
-            yield entries
-            after, largest = (
-                entries[-1][0].decode(),
-                max(sum(map(len, e[1])) for e in entries[::-16]),
-            )
-            count = next_count(len(entries), largest * len(entries))
 
     def survey(self, *new_mark: str) -> Survey:
         reply = self._connection.script("survey", self._keys.all, *new_mark)

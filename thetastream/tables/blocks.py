@@ -18,10 +18,10 @@ def to_block(table: Table) -> dict[str, bytes | str]:
     }
 
 
-def from_block(fields: Mapping[bytes, bytes]) -> Table:
+def from_block(fields: Mapping[bytes, memoryview]) -> Table:
     if b"_columns" not in fields or b"_block" not in fields:
         raise InputError("a block needs both _columns and _block")
-    names, block = block_columns(fields[b"_columns"]), fields[b"_block"]
+    names, block = block_columns(bytes(fields[b"_columns"])), fields[b"_block"]
     if len(block) % (8 * len(names)):
         raise InputError(
             f"the block is cut off: {len(block)} bytes is not whole rows of {len(names)} float64"

@@ -1,6 +1,6 @@
 """What counts as a number. Pydantic checks whole columns, and single cells only after a failure."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -16,7 +16,6 @@ _NUMBER = schema.float_schema(strict=True)
 _NUMERAL = schema.chain_schema([schema.str_schema(pattern="^[^_]*$"), schema.float_schema()])
 
 _NUMBERS = SchemaValidator(schema.list_schema(_NUMBER, fail_fast=True))
-_NUMERALS = SchemaValidator(schema.list_schema(schema.float_schema(), fail_fast=True))
 _CELLS = SchemaValidator(
     schema.list_schema(
         schema.union_schema([_NUMBER, _NUMERAL, schema.any_schema()], mode="left_to_right")
@@ -27,21 +26,29 @@ _CELLS = SchemaValidator(
 def table_of(
     names: Sequence[str],
     columns: Sequence[Sequence[Any]],
-    orders: Sequence[Iterable[str]] | None = None,
+    order_of: Callable[[int], Iterable[str]] | None = None,
 ) -> Table:
     parsed = [parse_column(cells) for cells in columns]
     texts = {j: text for j, (_, text) in enumerate(parsed) if text}
-    return Table(tuple(names), [np.array([numbers for numbers, _ in parsed]).T], texts, orders)
+    return Table(tuple(names), [np.array([numbers for numbers, _ in parsed]).T], texts, order_of)
+
+
+def parse_numerals(array: bytes) -> Array:
+    """A JSON array of numbers."""
+    numbers = _NUMBERS.validate_json(array)
+    return np.fromiter(numbers, float, len(numbers))
 
 
 def parse_column(cells: Sequence[Any]) -> tuple[Array, Text | None]:
     """The numbers among Python values or the wire's bytes, and whatever else the column holds."""
-    with suppress(ValidationError, TypeError):
-        if type(cells[0]) is not bytes:
-            return np.fromiter(_NUMBERS.validate_python(cells), float, len(cells)), None
-        if b"_" not in b"".join(cells):
-            return np.fromiter(_NUMERALS.validate_python(cells), float, len(cells)), None
-    return _parse_mixed(_CELLS.validate_python(cells))
+    with suppress(ValidationError):
+        return np.fromiter(_NUMBERS.validate_python(cells), float, len(cells)), None
+    if not set(map(type, cells)) <= {str, bytes, type(None)}:
+        return _parse_mixed(_CELLS.validate_python(cells))
+    distinct = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
+    numbers, text = _parse_mixed(_CELLS.validate_python(list(distinct)))
+    places = np.fromiter(map(distinct.__getitem__, cells), np.int64, len(cells))
+    return numbers[places], text and Text(text.codes[places], text.labels)
 
 
 def _parse_mixed(cells: list[Any]) -> tuple[Array, Text | None]:

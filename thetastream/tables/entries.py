@@ -1,28 +1,25 @@
-"""One read of the input stream, decoded. Entries with the same fields are handled together."""
+"""One read of the input stream, decoded."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import reduce
-from itertools import compress
-from operator import iadd, itemgetter
 from typing import Any
 
 import numpy as np
 
 from thetastream.errors import InputError
 from thetastream.schemas.documents import Rejection
-from thetastream.schemas.entries import Entry, sender
+from thetastream.schemas.entries import sender
 from thetastream.schemas.limits import MAX_ENTRY_BYTES
 from thetastream.tables.blocks import from_block
-from thetastream.tables.cells import table_of
+from thetastream.tables.groups import Group, groups_of
+from thetastream.tables.page import Page
 from thetastream.tables.records import Repeated, add_records, parse_json
 from thetastream.tables.table import Places, Rows, Table, rejection
 
 _SENDER_FIELDS = {b"_producer", b"_seq"}
 _BLOCK_FIELDS = {b"_columns", b"_block"}
 _REMEMBERED_PRODUCERS = 1024
-_FEW_ORDERS = 8  # with more field orders than this in a read, rows are matched up by name
 
 
 @dataclass
@@ -40,76 +37,58 @@ class Producers:
         return seq > last
 
 
-@dataclass
-class _Group:
-    """Entries with the same field names in the same order, and their values by field."""
-
-    names: tuple[bytes, ...]
-    indices: Places
-    columns: list[list[bytes]]
-
-    def only(self, kept: Any) -> "_Group":
-        columns = [list(compress(column, kept)) for column in self.columns]
-        return _Group(self.names, self.indices[kept], columns)
-
-    def column(self, name: bytes) -> Sequence[bytes | None]:
-        present = name in self.names
-        return self.columns[self.names.index(name)] if present else [None] * len(self.indices)
-
-
 class Reading:
-    """Entries from the stream, in order."""
+    """A page of entries, in order."""
 
-    def __init__(self, entries: Sequence[Entry]) -> None:
-        self.entries = entries
-        self._groups = list(_group(list(map(itemgetter(1), entries))))
-        commands = [int(g.indices[0]) for g in self._groups if b"_command" in g.names]
-        self.first_command = min(commands, default=None)
-        self.sizes = np.zeros(len(entries), dtype=np.int64)
-        for group in self._groups:
-            self.sizes[group.indices] = _sizes(group)
-        self._starts = np.arange(len(entries))
+    def __init__(self, page: Page) -> None:
+        self.page = page
+        self._groups = list(groups_of(page))
+        self._starts = np.arange(len(page))
+        self.commands = sorted(
+            entry for g in self._groups if b"_command" in g.names for entry in g.entries.tolist()
+        )
 
     def rows(self, producers: Producers) -> Rows:
         """Decode the rows, leaving out commands and entries that were sent again."""
-        counts = np.ones(len(self.entries), dtype=np.int64)
+        counts = np.ones(len(self.page), dtype=np.int64)
         refusals: dict[int, Rejection] = {}
         self._screen(producers, counts, refusals)
         wanted = counts > 0
         wanted[list(refusals)] = False
 
-        plain: list[_Group] = []
-        blocks: dict[int, Table] = {}
+        tables: list[tuple[Places | list[int], Table]] = []
         documents: list[tuple[Places, list[Any]]] = []
         for whole in self._groups:
-            group = whole if wanted[whole.indices].all() else whole.only(wanted[whole.indices])
-            fields = set(group.names) - _SENDER_FIELDS
-            if b"_command" in fields or not len(group.indices):
-                counts[group.indices] = 0
-            elif fault := _fault_in_names(group.names, fields):
-                refusals.update(dict.fromkeys(group.indices.tolist(), fault))
-            elif b"_json" in fields:
+            group = whole if wanted.all() else whole.only(wanted[whole.entries])
+            group = group.without(_SENDER_FIELDS)
+            if b"_command" in group.names or not len(group.entries):
+                counts[group.entries] = 0
+            elif fault := _fault_in_names(whole.names):
+                refusals.update(dict.fromkeys(group.entries.tolist(), fault))
+            elif b"_json" in group.names:
                 documents.append(_parse_documents(group, counts, refusals))
-            elif fields & _BLOCK_FIELDS:
-                blocks.update(_parse_blocks(group, counts, refusals))
+            elif _BLOCK_FIELDS.intersection(group.names):
+                tables += _joined(dict(_parse_blocks(group, counts, refusals)))
             else:
-                plain.append(group)
+                tables.append((group.entries, group.table()))
 
         starts = self._starts = np.cumsum(counts) - counts
         rows = Rows(int(counts.sum()))
-        for index, refusal in refusals.items():
-            rows.refuse(starts[index], refusal.reason, refusal.field, refusal.value)
-        for indices, records in documents:
-            add_records(rows, records, _spread(starts[indices], counts[indices]))
-        for members, table in _joined(blocks):
-            rows.parts.append((table, _spread(starts[members], counts[members])))
-        _add_plain(rows, plain, starts)
+        for entry, refusal in refusals.items():
+            rows.refuse(starts[entry], refusal.reason, refusal.field, refusal.value)
+        for parsed, records in documents:
+            add_records(rows, records, _spread(starts[parsed], counts[parsed]))
+        for entries, table in tables:
+            whole_page = len(table) == rows.count
+            rows.parts.append(
+                (table, None if whole_page else _spread(starts[entries], counts[entries]))
+            )
         return rows
 
     def locate(self, refusal: Rejection) -> Rejection:
         """A rejection of one of `rows()`, named by its entry and its place in it."""
         index = int(self._starts.searchsorted(refusal.row - 1, side="right")) - 1
-        refusal.entry = self.entries[index][0].decode()
+        refusal.entry = self.page.id(index)
         refusal.row -= int(self._starts[index])
         return refusal
 
@@ -119,7 +98,7 @@ class Reading:
             for group in self._groups
             if _SENDER_FIELDS.intersection(group.names)
             for sent in zip(
-                group.indices.tolist(),
+                group.entries.tolist(),
                 group.column(b"_producer"),
                 group.column(b"_seq"),
                 strict=True,
@@ -130,39 +109,14 @@ class Reading:
                 counts[index] = producers.admit(*sender(producer, seq))
             except InputError as error:
                 refusals[index] = rejection(0, str(error), "_seq", seq or "")
-        for index in np.flatnonzero((self.sizes > MAX_ENTRY_BYTES) & (counts > 0)).tolist():
+        for index in np.flatnonzero((self.page.sizes > MAX_ENTRY_BYTES) & (counts > 0)).tolist():
             refusals[index] = rejection(
                 0, f"the entry is over the limit of {MAX_ENTRY_BYTES} bytes"
             )
 
 
-def _group(entries: list[list[bytes]]) -> Iterator[_Group]:
-    lengths = np.fromiter(map(len, entries), np.int64, len(entries))
-    for length in set(lengths.tolist()):
-        indices = np.flatnonzero(lengths == length)
-        chosen = entries if len(indices) == len(entries) else [entries[i] for i in indices.tolist()]
-        flat: list[bytes] = reduce(iadd, chosen, [])
-        names = flat[:length:2]
-        if flat[::2] == names * len(chosen):
-            yield _Group(tuple(names), indices, [flat[j::length] for j in range(1, length, 2)])
-            continue
-        by_names = defaultdict(list)
-        for index, fields in zip(indices.tolist(), chosen, strict=True):
-            by_names[tuple(fields[::2])].append(index)
-        for header, members in by_names.items():
-            flat = reduce(iadd, (entries[index] for index in members), [])
-            yield _Group(header, np.array(members), [flat[j::length] for j in range(1, length, 2)])
-
-
-def _sizes(group: _Group) -> Any:
-    """The bytes in each entry; rows of plain fields, which are alike, share their average."""
-    names = sum(map(len, group.names))
-    if b"_json" in group.names or b"_block" in group.names:
-        return names + sum(np.fromiter(map(len, column), np.int64) for column in group.columns)
-    return names + sum(len(b"".join(column)) for column in group.columns) // len(group.indices)
-
-
-def _fault_in_names(names: tuple[bytes, ...], fields: set[bytes]) -> Rejection | None:
+def _fault_in_names(names: list[bytes]) -> Rejection | None:
+    fields = set(names) - _SENDER_FIELDS
     try:
         text = [name.decode() for name in names]
     except UnicodeDecodeError as error:
@@ -178,12 +132,12 @@ def _fault_in_names(names: tuple[bytes, ...], fields: set[bytes]) -> Rejection |
 
 
 def _parse_documents(
-    group: _Group, counts: Places, refusals: dict[int, Rejection]
+    group: Group, counts: Places, refusals: dict[int, Rejection]
 ) -> tuple[Places, list[Any]]:
     """The entries that hold valid JSON, and their rows."""
     parsed, records = [], []
-    texts = group.columns[group.names.index(b"_json")]
-    for index, text in zip(group.indices.tolist(), texts, strict=True):
+    texts = group.page.strings(group.cells[:, 0])
+    for index, text in zip(group.entries.tolist(), texts, strict=True):
         try:
             document = parse_json(text)
         except InputError as error:
@@ -199,9 +153,10 @@ def _parse_documents(
 
 
 def _parse_blocks(
-    group: _Group, counts: Places, refusals: dict[int, Rejection]
+    group: Group, counts: Places, refusals: dict[int, Rejection]
 ) -> Iterator[tuple[int, Table]]:
-    for index, *values in zip(group.indices.tolist(), *group.columns, strict=True):
+    for index, cells in zip(group.entries.tolist(), group.cells.tolist(), strict=True):
+        values = map(group.page.view, cells)
         try:
             table = from_block(dict(zip(group.names, values, strict=True)))
         except InputError as error:
@@ -222,22 +177,6 @@ def _joined(blocks: dict[int, Table]) -> Iterator[tuple[list[int], Table]]:
         if len(indices) > 1:
             table = Table(table.names, [np.concatenate([blocks[i].blocks[0] for i in indices])])
         yield indices, table
-
-
-def _add_plain(rows: Rows, groups: list[_Group], starts: Places) -> None:
-    records: list[dict[str, bytes]] = []
-    for group in groups:
-        wanted = [name not in _SENDER_FIELDS for name in group.names]
-        names = [name.decode() for name in compress(group.names, wanted)]
-        columns = list(compress(group.columns, wanted))
-        if len(groups) <= _FEW_ORDERS:
-            rows.parts.append((table_of(names, columns), starts[group.indices]))
-        else:
-            records += (dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True))
-    if records:
-        places = starts[np.concatenate([group.indices for group in groups])]
-        order = places.argsort()
-        add_records(rows, [records[index] for index in order.tolist()], places[order])
 
 
 def _spread(starts: Places, counts: Places) -> Places:

@@ -51,7 +51,7 @@ class Layout:
             valid = self._check_table(table, None)
             if len(valid.examples):
                 row = 0 if valid.places is None else int(valid.places[0])
-                names = map(str, table.orders[row]) if table.orders else table.names
+                names = map(str, table.order_of(row)) if table.order_of else table.names
                 firsts.append(
                     (row if places is None else places[row], self._features_among(list(names)))
                 )

@@ -66,4 +66,4 @@ def add_records(rows: Rows, records: Sequence[Any], places: Places) -> None:
 
 def _tabulate(records: Sequence[dict[str, Any]]) -> Table:
     columns = [list(map(itemgetter(name), records)) for name in records[0]]
-    return table_of([str(name) for name in records[0]], columns, records)
+    return table_of([str(name) for name in records[0]], columns, records.__getitem__)

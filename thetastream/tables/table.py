@@ -1,6 +1,6 @@
 """Rows as they arrived, in columns: the one shape that files, frames and entries all take."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -31,7 +31,7 @@ class Table:
     names: tuple[str, ...]
     blocks: list[Array]  # side by side, so that users' X and y need no copy
     texts: dict[int, Text] = field(default_factory=dict)
-    orders: Sequence[Iterable[str]] | None = None  # each row's own field order, where it may vary
+    order_of: Callable[[int], Iterable[str]] | None = None  # a row's own field order, if it varies
 
     def __len__(self) -> int:
         return len(self.blocks[0])
@@ -53,8 +53,7 @@ class Table:
         for start in range(0, len(self), size):
             rows = slice(start, start + size)
             texts = {j: _compact(text.codes[rows], text.labels) for j, text in self.texts.items()}
-            orders = self.orders and self.orders[rows]
-            yield Table(self.names, [block[rows] for block in self.blocks], texts, orders)
+            yield Table(self.names, [block[rows] for block in self.blocks], texts)
 
 
 def _compact(codes: NDArray[np.int32], labels: list[str]) -> Text:

@@ -6,10 +6,13 @@ from typing import Any
 
 from thetastream.learning.status import describe
 from thetastream.schemas.documents import Rejection, Result
-from thetastream.schemas.entries import Entry
+from thetastream.store.connection import Connection
 from thetastream.store.custody import Custody, FencedError
-from thetastream.store.log import START, Log, Survey, next_count
+from thetastream.store.keys import Keys
+from thetastream.store.log import START, Log, Survey, id_order
+from thetastream.store.reader import Reader
 from thetastream.tables.entries import Producers, Reading
+from thetastream.tables.page import Page
 from thetastream.tables.table import Rows
 from thetastream.workers.position import Position, fingerprint
 from thetastream.workers.state import State
@@ -19,45 +22,49 @@ class Follower:
     """State changes in memory first. After any error it is void, and must be loaded again."""
 
     def __init__(
-        self, name: str, state: State, log: Log, custody: Custody, has_lease: Callable[[], bool]
+        self,
+        name: str,
+        state: State,
+        connection: Connection,
+        custody: Custody,
+        has_lease: Callable[[], bool],
     ) -> None:
-        self.name, self.state, self.log, self.custody = name, state, log, custody
+        self.name, self.state, self.custody = name, state, custody
+        self.log, self.reader = Log(connection, Keys(name)), Reader(connection, Keys(name))
         self._has_lease = has_lease
-        self._count = next_count(0, 0)
         self.behind = True  # whether entries are known, or likely, to be waiting
 
-    def step(self) -> Entry | None:
+    def step(self) -> Page | None:
         """Learn and commit the next rows. If a command comes first, return it instead."""
         position = self.state.position
-        entries = self.log.read(position.last_id, self._count)
+        page = self.reader.read(position.last_id)
         survey = self.log.survey(secrets.token_hex(8))
         self.custody.verify(survey)
-        if not survey.mark:
-            self.behind = False
+        self.behind = bool(survey.mark)
+        if not survey.mark or (survey.mark != position.mark and self._adopt_stream(survey)):
             return None
-        if survey.mark != position.mark and self._adopt_stream(survey):
-            self.behind = True
+        lost = position.count_lost(page, survey)
+        self.behind = id_order(survey.last_id) > id_order(page.id(-1) if page else position.last_id)
+        if not page and not lost:
             return None
-        lost = position.count_lost(entries, survey)
 
-        reading = Reading(entries)
-        if reading.first_command == 0:
-            self.behind = True
-            return entries[0]
-        if reading.first_command:
-            reading = Reading(entries[: reading.first_command])
-        self._count = next_count(len(reading.entries), int(reading.sizes.sum()))
-        if entries or lost:
-            rejections = self.state.learner.learn(reading.rows(self.state.producers))
-            self.commit(reading, {"kind": "update"}, [reading.locate(r) for r in rejections])
-        self.behind = bool(entries) and position.last_id != survey.last_id
+        self.reader.expect(page, more=self.behind and bool(page))
+        reading = Reading(page)
+        if reading.commands:
+            self.behind, rows_first = True, reading.commands[0]
+            self.reader.expect(page.first(rows_first or 1), more=False)
+            if not rows_first:
+                return page.first(1)
+            reading = Reading(page.first(rows_first))
+        rejections = self.state.learner.learn(reading.rows(self.state.producers))
+        self.commit(reading.page, {"kind": "update"}, [reading.locate(r) for r in rejections])
         return None
 
     def buffer(self) -> Iterator[Rows]:
         """The learned entries that are still in the stream, decoded again."""
         producers = Producers()
-        for entries in self.log.pages(START, self.state.position.last_id):
-            yield Reading(entries).rows(producers)
+        for page in self.reader.pages(START, self.state.position.last_id):
+            yield Reading(page).rows(producers)
 
     def result(self, fields: dict[str, Any]) -> Result:
         state = self.state
@@ -70,12 +77,12 @@ class Follower:
         return Result.model_validate(where | describe(state.learner) | fields)
 
     def commit(
-        self, reading: Reading, fields: dict[str, Any], rejections: Sequence[Rejection] = ()
+        self, page: Page, fields: dict[str, Any], rejections: Sequence[Rejection] = ()
     ) -> None:
         """Move past these entries, and publish the next version."""
         state, keep = self.state, self.state.learner.settings.keep
-        if reading.entries:
-            state.position.advance(reading.entries, reading.sizes, keep)
+        if page:
+            state.position.advance(page, keep)
         keep_from = state.position.trim(keep)
         state.version += 1
         parts, result = state.to_parts(), self.result(fields)
@@ -86,7 +93,7 @@ class Follower:
     def _adopt_stream(self, survey: Survey) -> bool:
         """Take on a stream with an unfamiliar mark. Returns whether it is a new one."""
         position = self.state.position
-        last = self.log.entry(position.last_id)
+        last = self.reader.entry(position.last_id)
         if not position.consumed or (last and fingerprint(last) == position.fingerprint):
             position.mark = survey.mark
             return False

@@ -8,10 +8,11 @@ from typing import Any
 
 from thetastream.errors import InputError, suggestion
 from thetastream.learning import commands
-from thetastream.schemas.entries import Entry, command_of, sender
+from thetastream.schemas.entries import command_of, sender
 from thetastream.schemas.options import Cancellation
 from thetastream.store.custody import FencedError
 from thetastream.tables.entries import Reading
+from thetastream.tables.page import Page
 from thetastream.tables.records import Repeated
 from thetastream.tables.table import Rows
 from thetastream.workers.follower import Follower
@@ -24,11 +25,11 @@ Fields = dict[str, Any]
 class Job:
     """Has the follower to itself until `outcome` is set, and ends in exactly one reply."""
 
-    def __init__(self, follower: Follower, entry: Entry) -> None:
-        self._follower, self._entry = follower, entry
-        self._options = command_of(entry[1])
+    def __init__(self, follower: Follower, command: Page) -> None:
+        self._follower, self._page = follower, command
+        self._options = command_of(command.entry(0)[1])
         self._name = self._options.pop("_command")
-        self._request = self._searched_to = entry[0].decode()
+        self._request = self._searched_to = command.id(0)
         self._about: Fields = {"command": self._name[:40], "request": self._request}
         self._due = time.monotonic() + _PROGRESS_SECONDS
         self._abandoned = threading.Event()
@@ -45,7 +46,7 @@ class Job:
                 fields = self._carry_out()
             except InputError as error:
                 fields = {"status": "invalid", "message": str(error)}
-            self._follower.commit(Reading([self._entry]), {"kind": "reply"} | self._about | fields)
+            self._follower.commit(self._page, {"kind": "reply"} | self._about | fields)
             self.outcome.set_result(None)
         except Exception as error:
             self.outcome.set_exception(error)
@@ -58,7 +59,7 @@ class Job:
         }
         if self._is_resent():
             return {"status": "ok", "message": "this command was sent before, and is not repeated"}
-        names = [name.decode(errors="replace") for name in self._entry[1][::2]]
+        names = [name.decode(errors="replace") for name in self._page.names(0)]
         if len(set(names)) < len(names):
             raise InputError(f'option "{Repeated(names).name:.80}" is given twice')
         if self._name not in handlers:
@@ -104,13 +105,12 @@ class Job:
 
     def _is_cancelled(self) -> bool:
         """Look ahead in the log, or a `cancel` would wait for the run that it is to stop."""
-        for entries in self._follower.log.pages(
-            self._searched_to, self._follower.log.survey().last_id
-        ):
-            self._searched_to = entries[-1][0].decode()
-            for _, fields in entries:
-                command = command_of(fields)
-                if command.get("_command") == "cancel" and self._is_named_by(command):
+        follower = self._follower
+        for page in follower.reader.pages(self._searched_to, follower.log.survey().last_id):
+            self._searched_to = page.id(-1)
+            for entry in Reading(page).commands:
+                command = command_of(page.entry(entry)[1])
+                if command["_command"] == "cancel" and self._is_named_by(command):
                     return True
         return False
 

@@ -1,14 +1,12 @@
 """How far a model has read its log, what went missing on the way, and what may be trimmed."""
 
 import zlib
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from thetastream.schemas.entries import Entry
 from thetastream.store.log import START, Survey, id_order
-from thetastream.tables.table import Places
+from thetastream.tables.page import Page
 
 _SPANS = 64  # the buffer is trimmed in steps of this fraction of `keep`
 
@@ -30,15 +28,15 @@ class Position:
     fingerprint: int = 0  # of the entry at `last_id`
     spans: list[Span] = field(default_factory=list)
 
-    def count_lost(self, entries: Sequence[Entry], survey: Survey) -> int:
+    def count_lost(self, page: Page, survey: Survey) -> int:
         """Count entries that were removed unread, given a read and a survey made just after it.
 
         The count is exact when the read touches either end of the stream; else it can wait.
         """
-        reached = entries[-1][0].decode() if entries else self.last_id
+        reached = page.id(-1) if page else self.last_id
         if id_order(survey.last_id) <= id_order(reached):
-            missing = survey.added - self.consumed - len(entries)
-        elif entries and entries[0][0].decode() == survey.first_id:
+            missing = survey.added - self.consumed - len(page)
+        elif page and page.id(0) == survey.first_id:
             missing = survey.added - survey.length - self.consumed
         else:
             return 0
@@ -47,17 +45,17 @@ class Position:
         self.consumed += missing
         return missing
 
-    def advance(self, entries: Sequence[Entry], sizes: Places, keep: int) -> None:
-        self.last_id, self.fingerprint = entries[-1][0].decode(), fingerprint(entries[-1])
-        self.consumed += len(entries)
-        full, totals, start = max(1, keep // _SPANS), np.cumsum(sizes), 0
-        while start < len(entries):
+    def advance(self, page: Page, keep: int) -> None:
+        self.last_id, self.fingerprint = page.id(-1), fingerprint(page)
+        self.consumed += len(page)
+        full, totals, start = max(1, keep // _SPANS), np.cumsum(page.sizes), 0
+        while start < len(page):
             if not self.spans or self.spans[-1].size >= full:
                 self.spans.append(Span(START, 0))
-            span, before = self.spans[-1], int(totals[start] - sizes[start])
-            end = min(int(totals.searchsorted(before + full - span.size)), len(entries) - 1)
+            span, before = self.spans[-1], int(totals[start] - page.sizes[start])
+            end = min(int(totals.searchsorted(before + full - span.size)), len(page) - 1)
             end = max(end, start)
-            span.last_id = entries[end][0].decode()
+            span.last_id = page.id(end)
             span.size += int(totals[end]) - before
             start = end + 1
 
@@ -74,5 +72,7 @@ class Position:
         return f"{milliseconds}-{min(sequence + 1, 2**64 - 1)}"
 
 
-def fingerprint(entry: Entry) -> int:
-    return zlib.crc32(b"\0".join(value[:256] for value in entry[1]))
+def fingerprint(page: Page) -> int:
+    """Of the start of the page's last entry."""
+    start = page.spans[page.heads[-2], 0]
+    return zlib.crc32(page.data[start : start + min(page.sizes[-1], 1024)].data)

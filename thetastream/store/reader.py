@@ -1,0 +1,95 @@
+"""Reading a model's input in bulk: the reply is kept as bytes, and indexed by compiled code."""
+
+from collections.abc import Callable, Iterator
+from weakref import WeakSet
+
+import numpy as np
+
+from thetastream.core.compiled import IN_BYTES, kernel
+from thetastream.store.connection import Connection
+from thetastream.store.keys import Keys
+from thetastream.store.log import START
+from thetastream.tables.page import Bytes, Page
+from thetastream.tables.table import Places
+
+_READ_BYTES = 8 * 2**20
+_FEWEST_ENTRIES, _MOST_ENTRIES = 8, 8192
+_RETURN, _ZERO = b"\r0"
+
+# A read that waits to be collected holds a connection, and its reply in Redis's memory.
+_READING_AHEAD: "WeakSet[Reader]" = WeakSet()
+_MOST_READING_AHEAD = 2
+
+
+class Reader:
+    """COUNT does not bound bytes, so each read is sized by the one before."""
+
+    def __init__(self, connection: Connection, keys: Keys) -> None:
+        self._connection, self._key = connection, keys.input
+        self._count = _FEWEST_ENTRIES
+        self._ahead: tuple[str, Callable[[], Page]] | None = None
+
+    def read(self, after: str) -> Page:
+        ahead, self._ahead = self._ahead, None
+        _READING_AHEAD.discard(self)
+        return (
+            ahead[1] if ahead and ahead[0] == after else self._ask(f"({after}", "+", self._count)
+        )()
+
+    def expect(self, page: Page, more: bool) -> None:
+        """Note what was used of a read. With more to come, Redis prepares it while we learn."""
+        self._count, self._ahead = _next_count(page), None
+        if more and len(_READING_AHEAD) < _MOST_READING_AHEAD:
+            _READING_AHEAD.add(self)
+            self._ahead = page.id(-1), self._ask(f"({page.id(-1)}", "+", self._count)
+
+    def entry(self, entry_id: str) -> Page:
+        return self._ask(entry_id, entry_id, 1)()
+
+    def pages(self, after: str = START, until: str = "+") -> Iterator[Page]:
+        count = _FEWEST_ENTRIES
+        while after != until and (page := self._ask(f"({after}", until, count)()):
+            yield page
+            after, count = page.id(-1), _next_count(page)
+
+    def _ask(self, start: str, end: str, count: int) -> Callable[[], Page]:
+        collect = self._connection.ask("XRANGE", self._key, start, end, "COUNT", count)
+        return lambda: page_of(collect())
+
+
+def page_of(reply: bytes | bytearray) -> Page:
+    data = np.frombuffer(reply, np.uint8)
+    return Page(data, *_index(data))
+
+
+def _next_count(page: Page) -> int:
+    affordable = _READ_BYTES * len(page) // int(page.sizes.sum()) if page else _FEWEST_ENTRIES
+    return max(1, min(max(4 * len(page), _FEWEST_ENTRIES), affordable, _MOST_ENTRIES))
+
+
+@kernel(inline=True)
+def _header(data: Bytes, at: int) -> tuple[int, int]:
+    """The length in a line such as "*3" or "$12", and where the next line starts."""
+    length = 0
+    while data[np.uint64(at + 1)] != _RETURN:
+        length, at = 10 * length + data[np.uint64(at + 1)] - _ZERO, at + 1
+    return length, at + 3
+
+
+@kernel(IN_BYTES)
+def _index(data: Bytes) -> tuple[Places, Places]:
+    """The spans and heads of a RESP2 array of [id, [name, value, …]]."""
+    entries, at = _header(data, 0)
+    spans, heads = np.empty((len(data) // 6, 2), np.int64), np.zeros(entries + 1, np.int64)
+    for entry in range(entries):
+        _, at = _header(data, at)
+        span, strings = heads[entry], 1
+        while strings:
+            size, at = _header(data, at)
+            spans[span, 0], spans[span, 1] = at, at + size
+            at, strings = at + size + 2, strings - 1
+            if span == heads[entry]:
+                strings, at = _header(data, at)
+            span += 1
+        heads[entry + 1] = span
+    return spans[: heads[-1]], heads

@@ -1,0 +1,65 @@
+"""Entries that name the same fields, in any order, handled together."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from thetastream.tables.cells import parse_column, parse_numerals
+from thetastream.tables.page import Page
+from thetastream.tables.scanning import hash_names, numerals_as_json, unfold_json
+from thetastream.tables.table import NOT_TEXT, Places, Table, Text
+
+
+@dataclass(frozen=True)
+class Group:
+    page: Page
+    names: list[bytes]
+    entries: Places
+    cells: Places  # the span of each entry's value for each name
+
+    def only(self, kept: Any) -> "Group":
+        return replace(self, entries=self.entries[kept], cells=self.cells[kept])
+
+    def without(self, unwanted: set[bytes]) -> "Group":
+        kept = [j for j, name in enumerate(self.names) if name not in unwanted]
+        if len(kept) == len(self.names):
+            return self
+        return replace(self, names=[self.names[j] for j in kept], cells=self.cells[:, kept])
+
+    def column(self, name: bytes) -> Sequence[bytes | None]:
+        if name not in self.names:
+            return [None] * len(self.entries)
+        return self.page.strings(self.cells[:, self.names.index(name)])
+
+    def table(self) -> Table:
+        """The entries as rows of plain fields."""
+        array, other = numerals_as_json(self.page.data, self.page.spans, self.cells.ravel())
+        numbers = parse_numerals(array.tobytes()).reshape(self.cells.shape)
+        other, texts = other.reshape(self.cells.shape), {}
+        for j in np.flatnonzero(other.any(axis=0)).tolist() if other.any() else ():
+            rows = np.flatnonzero(other[:, j])
+            numbers[rows, j], text = parse_column(self.page.strings(self.cells[rows, j]))
+            if text:
+                texts[j] = Text(np.full(len(numbers), NOT_TEXT, np.int32), text.labels)
+                texts[j].codes[rows] = text.codes
+        return Table(tuple(name.decode() for name in self.names), [numbers], texts, self._order_of)
+
+    def _order_of(self, row: int) -> list[str]:
+        return [name.decode() for name in self.page.names(self.entries[row])]
+
+
+def groups_of(page: Page) -> Iterator[Group]:
+    page = Page(page.data, *unfold_json(page.data, page.spans, page.heads))
+    name_hashes, entry_hashes = hash_names(page.data, page.spans, page.heads)
+    order = entry_hashes.argsort(kind="stable")
+    edges = np.flatnonzero(np.diff(entry_hashes[order])) + 1
+    for entries in np.split(order, edges) if len(page) else ():
+        names = page.names(entries[0])
+        spans = page.heads[entries, None] + np.arange(1, 2 * len(names), 2)
+        hashes = name_hashes[spans]
+        if (hashes != hashes[0]).any():
+            as_in_first = hashes.argsort(axis=1)[:, hashes[0].argsort().argsort()]
+            spans = np.take_along_axis(spans, as_in_first, axis=1)
+        yield Group(page, names, entries, spans + 1)
