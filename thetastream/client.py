@@ -19,6 +19,7 @@ from thetastream.store.roster import live_workers, scan_models
 
 if TYPE_CHECKING:
     from thetastream.core.examples import Array
+    from thetastream.learning.intervals import Interval, IntervalPredictor
     from thetastream.tables.table import Table
 
 _POLL_SECONDS = 0.25
@@ -105,6 +106,21 @@ class Model:
         from thetastream.tables.prediction import Predictor
 
         return Predictor(self.current()).predict(X)
+
+    def predict_interval(self, X: Any, level: float = 0.95) -> Interval:
+        """Predictions, and the bounds within which new targets fall with this probability."""
+        return self.interval_predictor().predict_interval(X, level)
+
+    def interval_predictor(self) -> IntervalPredictor:
+        """The current version, held in memory."""
+        from thetastream.learning.codec import dataset_in
+        from thetastream.learning.intervals import IntervalPredictor
+
+        stored = self._published.with_state()
+        if not stored:
+            raise NoDataError(f'model "{self.name}" has no data: push some rows first')
+        snapshot, *state = stored
+        return IntervalPredictor(snapshot, dataset_in(*state))
 
     def configure(self, **options: Any) -> Result:
         """Change the settings named; None restores a default. Raises InputError if refused."""

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
 from thetastream.core.examples import Array, Examples
 from thetastream.errors import InputError
 from thetastream.learning.dataset import Dataset
+from thetastream.learning.intervals import Interval, IntervalPredictor
 from thetastream.learning.report import describe_dataset
-from thetastream.learning.training import Outcome, Trainer
+from thetastream.learning.training import Outcome, Trainer, needs_rows
 from thetastream.schemas.documents import FAILED, Metrics, Rejection, Result
 from thetastream.schemas.options import Dataset as DatasetOptions
 from thetastream.schemas.options import Objective, Settings, Training
@@ -31,11 +32,18 @@ class Fit(Result):
     """What `train` would reply, with the first rejections."""
 
     rejections: list[Rejection] = Field(default_factory=list)
+    _dataset: Dataset = PrivateAttr()
 
     def predict(self, X: Any) -> Array:
+        return Predictor(self._succeeded()).predict(X)
+
+    def predict_interval(self, X: Any, level: float = 0.95) -> Interval:
+        return IntervalPredictor(self._succeeded(), self._dataset).predict_interval(X, level)
+
+    def _succeeded(self) -> "Fit":
         if self.status in FAILED:
             raise InputError(f"this fit found no θ to predict with: {self.message}")
-        return Predictor(self).predict(X)
+        return self
 
 
 def fit(X: Any, y: Any = None, weights: Any = None, **options: Any) -> Fit:
@@ -50,7 +58,7 @@ def fit(X: Any, y: Any = None, weights: Any = None, **options: Any) -> Fit:
         settings = FitOptions.parse(options)
     except InputError as error:
         refused = Outcome({"status": "invalid", "message": str(error)})
-        return _report(Dataset.empty(FitOptions()), FitOptions(), refused, [])
+        return _report(Dataset.empty(FitOptions(), False), FitOptions(), refused, [])
     return _fit([as_rows(gather(X, y, weights, targets=settings.targets))], settings, None)
 
 
@@ -66,7 +74,7 @@ def fit_tables(
 def _fit(
     source: Iterable[Rows], options: FitOptions, on_progress: Callable[[Result], None] | None
 ) -> Fit:
-    dataset, seen = Dataset.empty(options), 0
+    dataset, seen = Dataset.empty(options, options.loss == "logistic"), 0
     kept: list[Examples] = []
     rejections: list[Rejection] = []
     for rows in source:
@@ -76,7 +84,7 @@ def _fit(
         seen += rows.count
         if len(checked.examples):
             dataset.add(checked.examples)
-            if options.method in ("sgd", "minibatch"):
+            if needs_rows(options):
                 kept.append(checked.examples)
 
     due = time.monotonic() + _PROGRESS_SECONDS
@@ -115,4 +123,6 @@ def _report(
         "settings": Settings(mode="manual", **shared),
         "rejections": rejections,
     }
-    return Fit.model_validate(fields | describe_dataset(dataset, theta, options) | outcome.fields)
+    run = Fit.model_validate(fields | describe_dataset(dataset, theta, outcome.J) | outcome.fields)
+    run._dataset = dataset
+    return run

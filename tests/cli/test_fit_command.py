@@ -13,7 +13,7 @@ def test_report_gives_the_equation_theta_by_name_and_j(command, line_file):
     assert (done.status, done.err) == (0, "")
     assert "batch: converged" in done.out
     assert "y = 0.7 + 2.1·x" in done.out
-    assert ["x", "2.1"] in [line.split() for line in done.out.splitlines()]
+    assert ["x", "2.1", "0.2517"] in [line.split() for line in done.out.splitlines()]
     assert "J = 0.19, the minimum" in done.out
     assert "J 29.1 │█" in done.out
 

@@ -55,7 +55,11 @@ def equation(target: str, theta: Sequence[float], features: Sequence[str]) -> st
 
 
 def equations(model: Snapshot) -> list[str]:
-    return [equation(target, theta, model.features) for target, theta in model.theta.items()]
+    form = "logit({})" if model.settings.loss == "logistic" else "{}"
+    return [
+        equation(form.format(target), theta, model.features)
+        for target, theta in model.theta.items()
+    ]
 
 
 def cost(model: Snapshot, digits: int = 8) -> str:
@@ -75,12 +79,19 @@ def parameters(model: Snapshot) -> list[str]:
     """The equation, θ by name, and J."""
     if not model.rows or not model.theta:
         return ["No row has been learned yet."]
-    names = ["(intercept)", *model.features]
-    rows = [
-        [name, *(number(value, 10) for value in values)]
-        for name, *values in zip(names, *model.theta.values(), strict=True)
-    ]
-    return [*equations(model), "", *table([["θ", *model.theta], *rows]), "", cost(model)]
+    columns = [["θ", "(intercept)", *model.features]]
+    fits = []
+    for target, theta in model.theta.items():
+        columns.append([target, *(number(value, 10) for value in theta)])
+        if statistics := model.statistics.get(target):
+            fits.append(
+                f"{target}: R² {number(statistics.r2, 4)}, RMSE {number(statistics.rmse, 5)}"
+            )
+            if errors := statistics.standard_errors:
+                columns.append(["std. error", *(number(error, 4) for error in errors)])
+    covers = [] if model.J_covers == "all rows" else [f"J covers {model.J_covers}"]
+    listing = table(list(zip(*columns, strict=True)))
+    return [*equations(model), "", *listing, "", cost(model), *covers, *fits]
 
 
 def warnings(model: Snapshot) -> list[str]:
@@ -92,6 +103,7 @@ def describe_model(model: Snapshot) -> list[str]:
     if model.metrics.mae is not None:
         errors = f"MAE {number(model.metrics.mae, 5)}, RMSE {number(model.metrics.rmse, 5)}"
         lines.append(f"On rows not yet learned: {errors}")
+        lines.append(f"Predicting the mean instead: MAE {number(model.metrics.baseline_mae, 5)}")
     return [*lines, *warnings(model)]
 
 

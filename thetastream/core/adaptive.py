@@ -1,98 +1,236 @@
-"""Online descent with nothing to tune: implicit steps at eight rates, the recent best serving."""
+"""Online descent with nothing to tune.
+
+Six learners take implicit steps on running-standardised features, each at its own rates, and two
+more hold running averages of the last two. The one with the least recent loss serves. The quick
+learners follow a moving target; the averages settle on the minimum of a steady one.
+
+Each holds h = level + slopes · (x − mean), with the slopes in raw units, so that a change in the
+running mean or variance moves no prediction. A row costs O(d).
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from thetastream.core.compiled import BOOL, CUBE, IN_MATRIX, IN_VECTOR, INT, MATRIX, VECTOR, kernel
+from thetastream.core.compiled import (
+    CUBE,
+    FLOAT,
+    GOAL,
+    IN_MATRIX,
+    IN_VECTOR,
+    INT,
+    MATRIX,
+    VECTOR,
+    kernel,
+)
 from thetastream.core.examples import Array, Examples
+from thetastream.core.losses import (
+    HUBER,
+    LOGISTIC,
+    Goal,
+    followed_delta,
+    shrink,
+    slope,
+    steepest_curvature,
+    value,
+)
 
-_SLOPE_RATES = np.array([0.05, 0.05, 0.3, 0.3, 1.0, 1.0, 10.0, 3.0])
-_LEVEL_RATES = np.array([0.02, 10.0, 0.1, 2.0, 0.5, 1.0, 10.0, 0.3])
-_FALLING = np.array([0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 1.0])
-_LANES = 8
+_LANES, _LEARNERS = 8, 6
+_SLOPE_RATES = np.array([0.3, 0.05, 0.05, 1.0, 10.0, 1.0, 0.0, 0.0])  # shared among the features
+_LEVEL_RATES = np.array([0.03, 0.3, 10.0, 1.0, 1.0, 0.3, 0.0, 0.0])
+_FALLING = 5  # this learner's rates fall as 1/√t
+_HANDICAP = np.array(
+    [1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 0.9, 0.9]
+)  # luck alone must not unseat an average
+_LOSS_MEMORY = 200
 
 
-@kernel(IN_MATRIX, IN_MATRIX, IN_VECTOR, MATRIX, MATRIX, VECTOR, CUBE, CUBE, MATRIX, INT, INT, BOOL)
+@kernel(inline=True)
+def _observe(
+    X: Array, i: int, share: float, centred: bool, moments: Array, offsets: Array, scaled: Array
+) -> tuple[float, int, bool]:
+    """Move the mean and variance by a row, and fill `offsets` and `scaled`, x over variance.
+
+    Returns its squared standardised length, how many features vary, and whether one leapt.
+    """
+    length, varying, leaps = 0.0, 0, 0
+    for j in range(len(offsets)):
+        offsets[j] = X[i, j] - moments[0, j]
+        moments[0, j] += share * offsets[j] * centred
+        remaining = offsets[j] * (1 - share * centred)
+        moments[2, j] = moments[1, j]
+        moments[1, j] += share * (offsets[j] * remaining - moments[1, j])
+        varies = moments[1, j] > 1e-250
+        scaled[j] = remaining / moments[1, j] if varies else 0.0
+        length += scaled[j] * remaining
+        varying += varies
+        leaps += moments[1, j] > 4 * moments[2, j]
+    return length, varying, leaps > 0
+
+
+@kernel(inline=True)
+def _temper(thetas: Array, pending: Array, moments: Array) -> None:
+    """A slope learned on a narrow range says little of a far wider one, so it shrinks to suit."""
+    for j in range(moments.shape[1]):
+        if moments[1, j] > 4 * moments[2, j]:
+            kept = np.sqrt(moments[2, j] / moments[1, j])
+            for target in range(len(thetas)):
+                for lane in range(_LANES):
+                    thetas[target, 1 + j, lane] *= kept
+                    pending[target, 1 + j, lane] *= kept
+
+
+@kernel(inline=True)
+def _penalise(thetas: Array, target: int, rates: Array, moments: Array, goal: Goal) -> None:
+    for j in range(moments.shape[1]):
+        for lane in range(_LEARNERS):
+            rate = rates[target, lane] / max(moments[1, j], 1e-250)
+            shrunk = shrink(thetas[target, 1 + j, lane], rate * goal.l1)
+            thetas[target, 1 + j, lane] = shrunk / (1 + rate * goal.l2)
+    for lane in range(_LANES):
+        rates[target, lane] = 0.0
+
+
+@kernel(inline=True)
+def _serving(losses: Array, target: int) -> int:
+    best = _LANES - 1
+    for lane in range(_LANES - 1):
+        best = lane if losses[target, lane] < losses[target, best] else best
+    return best
+
+
+@kernel(
+    *(IN_MATRIX, IN_MATRIX, IN_VECTOR, MATRIX),
+    *(MATRIX, VECTOR, CUBE, CUBE, MATRIX, MATRIX, MATRIX, VECTOR),
+    *(INT, INT, FLOAT, GOAL),
+)
 def _descend(
     X: Array,
     Y: Array,
     weights: Array,
-    predictions: Array,
+    H: Array,
     moments: Array,
-    total: Array,
+    totals: Array,
     thetas: Array,
     pending: Array,
+    pending_rates: Array,
+    pending_losses: Array,
     losses: Array,
+    deltas: Array,
     seen: int,
     batch_size: int,
-    intercept: bool,
+    retention: float,
+    goal: Goal,
 ) -> None:
-    m, d = X.shape
-    z, step = np.empty(d), np.empty(_LANES)
-    for i in range(m):
-        seen += 1
-        total[0] += weights[i]
-        share, norm = weights[i] / total[0], 0.0
-        for j in range(d):
-            offset = X[i, j] - moments[0, j]
-            if intercept:
-                moments[0, j] += share * offset
-            moments[1, j] += share * (offset * (X[i, j] - moments[0, j]) - moments[1, j])
-            z[j] = (X[i, j] - moments[0, j]) / np.sqrt(moments[1, j]) if moments[1, j] > 0 else 0.0
-            norm += z[j] * z[j]
+    d, waiting = X.shape[1], seen % batch_size
+    offsets, scaled = np.empty(d), np.empty(d)
+    rises, pending_rises, steps = np.empty(_LANES), np.empty(_LANES), np.empty(_LANES)
+    softness = 1 / steepest_curvature(goal.loss)
+    for i in range(len(X)):
+        is_first = totals[0] == 0
+        totals[0], totals[1] = retention * totals[0] + weights[i], retention * totals[1] + 1
+        share, age = weights[i] / totals[0], 1 + totals[1] / batch_size
+        length, varying, leapt = _observe(X, i, share, goal.intercept, moments, offsets, scaled)
         for target in range(len(thetas)):
-            best = np.argmin(losses[target])
+            best = _serving(losses, target)
+            H[i, target] = thetas[target, 0, best]
+            for j in range(d):
+                H[i, target] += thetas[target, 1 + j, best] * offsets[j]
+        if leapt and not is_first:
+            _temper(thetas, pending, moments)
+
+        importance, fall = share * totals[1], 1 / np.sqrt(age)
+        for target in range(len(thetas)):
+            y = Y[i, target]
             for lane in range(_LANES):
-                h = thetas[target, 0, lane]
-                for j in range(d):
-                    h += thetas[target, 1 + j, lane] * z[j]
-                if lane == best:
-                    predictions[i, target] = h
-                error = h - Y[i, target]
-                losses[target, lane] += 0.01 * (error * error - losses[target, lane])
-                fall = weights[i] * seen / total[0] / (np.sqrt(seen) if _FALLING[lane] else 1.0)
-                level_rate = _LEVEL_RATES[lane] * fall * intercept
-                slope_rate = _SLOPE_RATES[lane] * fall / max(d, 1)
-                error /= 1 + batch_size * (level_rate + slope_rate * norm)
-                pending[target, 0, lane] -= level_rate * error
-                step[lane] = slope_rate * error
+                rises[lane] = pending_rises[lane] = 0.0
             for j in range(d):
                 for lane in range(_LANES):
-                    pending[target, 1 + j, lane] -= step[lane] * z[j]
-        if seen % batch_size == 0:
-            thetas += pending
-            pending[:] = 0.0
+                    rises[lane] += thetas[target, 1 + j, lane] * offsets[j]
+                    pending_rises[lane] += pending[target, 1 + j, lane] * offsets[j]
+            if is_first and goal.intercept and goal.loss != LOGISTIC:
+                for lane in range(_LANES):  # so that where y has its zero does not matter
+                    thetas[target, 0, lane] = y
+                continue
+            if goal.loss == HUBER and not goal.delta:
+                deltas[target] = followed_delta(deltas[target], H[i, target] - y, totals[1])
+            for lane in range(_LANES):
+                h = thetas[target, 0, lane] + rises[lane]
+                loss = _HANDICAP[lane] * value(goal.loss, h, y, deltas[target])
+                pending_losses[target, lane] += (
+                    importance * loss - pending_losses[target, lane]
+                ) / _LOSS_MEMORY
+                pace = importance * (fall if lane == _FALLING else 1.0)
+                level_rate = pace * _LEVEL_RATES[lane] * goal.intercept
+                slope_rate = pace * _SLOPE_RATES[lane] / max(varying, 1)
+                # Dividing by this is what makes the step implicit: it cannot overshoot its rows.
+                damping = softness / (1 + batch_size * (level_rate + slope_rate * length))
+                error = damping * slope(goal.loss, h, y, deltas[target])
+                thetas[target, 0, lane] += share * goal.intercept * rises[lane]
+                pending[target, 0, lane] += (
+                    share * goal.intercept * pending_rises[lane] - level_rate * error
+                )
+                pending_rates[target, lane] += damping * slope_rate
+                steps[lane] = slope_rate * error
+            for j in range(d):
+                for lane in range(_LANES):
+                    pending[target, 1 + j, lane] -= steps[lane] * scaled[j]
+
+        waiting += 1
+        if waiting < batch_size:
+            continue
+        waiting, blend = 0, 8 / (age + 6)
+        for target in range(len(thetas)):
+            for j in range(1 + d):
+                for lane in range(_LANES):
+                    thetas[target, j, lane] += pending[target, j, lane]
+                    pending[target, j, lane] = 0.0
+            if goal.l1 or goal.l2:
+                _penalise(thetas, target, pending_rates, moments, goal)
+            for j in range(1 + d):
+                for lane in range(_LEARNERS, _LANES):
+                    thetas[target, j, lane] += blend * (
+                        thetas[target, j, lane - 2] - thetas[target, j, lane]
+                    )
+            for lane in range(_LANES):
+                losses[target, lane] = pending_losses[target, lane]
 
 
 @dataclass
 class Adaptive:
-    moments: Array
-    total: Array
-    thetas: Array
-    pending: Array
-    losses: Array
+    moments: Array  # each feature's mean, its variance, and its variance a row ago
+    totals: Array  # the weight and the count of the rows so far, less what is forgotten
+    thetas: Array  # targets × (level, then slopes) × lanes
+    pending: Array  # the steps of a part batch
+    pending_rates: Array
+    pending_losses: Array
+    losses: Array  # recent, as of the last step
+    deltas: Array
     seen: int = 0
 
     @classmethod
-    def start(cls, theta: Array, mean: Array, variance: Array, weight: float) -> "Adaptive":
-        """Begin at θ, given the mean, variance and total weight of any earlier rows."""
-        slopes = theta[:, 1:]
-        scaled = np.column_stack([theta[:, 0] + slopes @ mean, slopes * np.sqrt(variance)])
-        thetas = np.repeat(scaled[:, :, None], _LANES, axis=2)
-        losses = np.zeros((len(theta), _LANES))
-        return cls(np.array([mean, variance]), np.array([weight]), thetas, 0 * thetas, losses)
+    def start(
+        cls, theta: Array, deltas: Array, mean: Array, variance: Array, weight: float, rows: float
+    ) -> "Adaptive":
+        """Begin at θ, given the mean, variance, total weight and count of any earlier rows."""
+        centred = np.column_stack([theta[:, 0] + theta[:, 1:] @ mean, theta[:, 1:]])
+        thetas = np.repeat(centred[:, :, None], _LANES, axis=2)
+        rates, pending_losses, losses = np.zeros((3, len(theta), _LANES))
+        moments, totals = np.array([mean, variance, variance]), np.array([weight, rows], float)
+        pending = np.zeros(thetas.shape)
+        return cls(moments, totals, thetas, pending, rates, pending_losses, losses, deltas.copy())
 
     @property
     def theta(self) -> Array:
-        best = self.thetas[np.arange(len(self.thetas)), :, self.losses.argmin(axis=1)]
-        slopes = best[:, 1:] / np.sqrt(np.where(self.moments[1] > 0, self.moments[1], np.inf))
-        return np.column_stack([best[:, 0] - slopes @ self.moments[0], slopes])
+        best = np.array([lanes[:, _serving(self.losses, j)] for j, lanes in enumerate(self.thetas)])
+        best[:, 0] -= (best[:, 1:] * self.moments[0]).sum(axis=1)
+        return best
 
-    def learn(self, examples: Examples, batch_size: int, intercept: bool) -> Array:
-        """Learn the rows in order. Returns each one's prediction from just before."""
-        predictions = np.empty(examples.Y.shape)
-        state = self.moments, self.total, self.thetas, self.pending, self.losses
-        _descend(*examples.contiguous(), predictions, *state, self.seen, batch_size, intercept)
+    def learn(self, examples: Examples, goal: Goal, batch_size: int, retention: float) -> Array:
+        """Learn the rows in order. Returns each one's h from just before."""
+        H = np.empty(examples.Y.shape)
+        steps = self.thetas, self.pending, self.pending_rates
+        state = self.moments, self.totals, *steps, self.pending_losses, self.losses, self.deltas
+        _descend(*examples.contiguous(), H, *state, self.seen, batch_size, retention, goal)
         self.seen += len(examples)
-        return predictions
+        return H

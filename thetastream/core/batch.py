@@ -5,35 +5,44 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from thetastream.core.cost import Cost
 from thetastream.core.examples import Array
-from thetastream.core.quadratic import Quadratic
-from thetastream.core.rule import Rule
+from thetastream.core.losses import shrink, steepest_curvature
+from thetastream.core.rule import Rule, rate_at
 
 
-def textbook_steps(J: Quadratic, theta: Array, rule: Rule) -> Iterator[Array]:
+def textbook_steps(J: Cost, theta: Array, rule: Rule) -> Iterator[Array]:
     """θ ← θ − α Xᵀδ / m"""
-    rows = J.weight if rule.summed else 1.0
+    rows = J.squared.weight if rule.summed else 1.0
     velocity = np.zeros_like(theta)
     for step in itertools.count(1):
-        velocity = rule.momentum * velocity - rule.rate(step) * rows * J.gradient(theta)
+        rate = rate_at(rule, step) * rows
+        velocity = rule.momentum * velocity - rate * J.gradient(theta)
         theta = theta + velocity
+        if J.goal.l1:
+            pull = rate * J.goal.l1 / J.units / (1 - rule.momentum)
+            theta[:, 1:] = shrink(theta[:, 1:], pull)
         yield theta
 
 
-def auto_steps(J: Quadratic, theta: Array) -> Iterator[Array]:
+def auto_steps(J: Cost, theta: Array) -> Iterator[Array]:
     """Implicit steps on standardised features, at a rate that grows tenfold with each one.
 
     No rate is too large for an implicit step, and the limit of an infinite rate is the minimum.
     """
     rate = 1.0
-    while rate < 1e26 and J.gap(theta) > 1e-4 * J.least + 1e-12 * J.flat_cost + J.resolution:
+    while rate < 1e26 and not J.is_near_minimum(J.gap(theta), 1e-4):
         theta = J.implicit_step(theta, rate)
         rate *= 10
         yield theta
     yield from itertools.repeat(J.minimum)
 
 
-def stable_rate(J: Quadratic, rule: Rule) -> float:
-    """The α above which textbook steps grow without end: 2(1 + momentum) / greatest curvature."""
-    curvature = float(np.linalg.norm(J.stand_ins[0], 2)) ** 2 * (J.weight if rule.summed else 1.0)
-    return 2 * (1 + rule.momentum) / curvature
+def stable_rate(J: Cost, rule: Rule) -> float:
+    """The α above which textbook steps can grow: 2(1 + momentum) / greatest curvature."""
+    X = J.squared.stand_ins[0][:, 0 if J.goal.intercept else 1 :]
+    hessian = steepest_curvature(J.goal.loss) * X.T @ X
+    slopes = np.arange(len(hessian) - len(J.units), len(hessian))
+    hessian[slopes, slopes] += J.goal.l2 / J.units**2
+    rows = J.squared.weight if rule.summed else 1.0
+    return 2 * (1 + rule.momentum) / (float(np.linalg.eigvalsh(hessian).max(initial=0)) * rows or 1)

@@ -7,8 +7,8 @@ from typing import Literal
 
 import numpy as np
 
+from thetastream.core.cost import Cost
 from thetastream.core.examples import Array
-from thetastream.core.quadratic import Quadratic
 
 Outcome = Literal["converged", "max_iterations", "stalled", "diverged", "cancelled"]
 
@@ -51,7 +51,7 @@ class Run:
 
 
 def descend(
-    J: Quadratic, start: Array, steps: Iterator[Array], stop: Stop, carry_on: Callable[[Run], bool]
+    J: Cost, start: Array, steps: Iterator[Array], stop: Stop, carry_on: Callable[[Run], bool]
 ) -> Run:
     """Follow `steps` from `start`. `carry_on` sees each pass, and may cancel the run."""
     with np.errstate(all="ignore"):
@@ -73,17 +73,12 @@ def descend(
                 gap = J.gap(theta)
                 if gap < lowest:
                     lowest, lowest_at = gap, run.iterations
-                if _is_near(J, gap, 1e-18) or (
-                    run.iterations - lowest_at >= _PATIENCE and _is_near(J, gap, 1e-6)
+                if J.is_near_minimum(gap, 1e-18) or (
+                    run.iterations - lowest_at >= _PATIENCE and J.is_near_minimum(gap, 1e-6)
                 ):
                     break
-        if math.isfinite(run.J) and _is_near(J, J.gap(run.theta), 1e-6):
+        if math.isfinite(run.J) and J.is_near_minimum(J.gap(run.theta), 1e-6):
             run.outcome = "converged"
         elif not ceiling >= run.J:
             run.outcome = "diverged"
     return run
-
-
-def _is_near(J: Quadratic, gap: float, share: float) -> bool:
-    """Whether J is within a share of its minimum, which for a perfect fit is 0."""
-    return gap <= share * (J.least + 1e-9 * J.flat_cost) + J.resolution

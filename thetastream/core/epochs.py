@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from thetastream.core.compiled import FLOAT, IN_MATRIX, IN_VECTOR, INT, INTS, MATRIX, kernel
-from thetastream.core.examples import Array, Examples
-from thetastream.core.quadratic import Quadratic
-from thetastream.core.rule import Rule, Scaling
+from thetastream.core.compiled import FLOAT, IN_MATRIX, IN_VECTOR, INT, INTS, VECTOR, kernel
+from thetastream.core.cost import Cost
+from thetastream.core.examples import Array, Examples, predict
+from thetastream.core.losses import shrink, slope, steepest_curvature
+from thetastream.core.rule import Rule
 from thetastream.core.textbook import Textbook
 
 
@@ -17,77 +18,123 @@ from thetastream.core.textbook import Textbook
 class Passes:
     examples: Examples
     batch_size: int
-    intercept: bool
     shuffler: np.random.Generator | None
 
-    def textbook_steps(self, theta: Array, rule: Rule) -> Iterator[Array]:
-        descent, m = Textbook.start(theta), len(self.examples)
+    def textbook_steps(self, J: Cost, theta: Array, rule: Rule) -> Iterator[Array]:
+        descent, m = Textbook.start(theta, J.deltas, J.units), len(self.examples)
+        goal = J.goal._replace(delta=1.0)  # any number: the thresholds are J's, and stay put
         while True:
             rows = self.examples[self.shuffler.permutation(m)] if self.shuffler else self.examples
-            descent.learn_pass(rows, rule, self.batch_size, self.intercept)
+            descent.learn_pass(rows, rule, goal, self.batch_size)
             yield np.full_like(theta, np.inf) if descent.diverged else descent.theta.copy()
 
-    def stable_rate(self, rule: Rule) -> float:
+    def stable_rate(self, J: Cost, rule: Rule) -> float:
         """An α below which no step can overshoot its own rows."""
         X, weights = self.examples.X, self.examples.each_weight()
-        curvature = float((weights * (np.einsum("ij,ij->i", X, X) + self.intercept)).max())
+        longest = float((weights * (np.einsum("ij,ij->i", X, X) + J.goal.intercept)).max())
+        curvature = steepest_curvature(J.goal.loss) * longest + J.goal.l2
         rows = min(self.batch_size, len(X)) if rule.summed else 1
         return 2 * (1 - rule.momentum) / (curvature * rows or 1.0)
 
-    def auto_steps(self, J: Quadratic, theta: Array) -> Iterator[Array]:
+    def auto_steps(self, J: Cost, theta: Array) -> Iterator[Array]:
         """Variance-reduced steps (SVRG) on whitened features.
 
         Each step takes its rows' gradient, less what theirs was when the pass began, plus the
-        whole gradient from then. The noise fades as θ settles, so a constant rate converges.
+        whole gradient from then. The noise fades as θ settles, so the rate need not fall.
         """
-        m = len(self.examples)
-        to_raw, Z = self._whitened(J)
-        weights = self.examples.each_weight() * (m / self.examples.each_weight().sum())
-        batch_size = min(self.batch_size, m)
-        steepest_row = float((weights * np.einsum("ij,ij->i", Z, Z)).max())
-        rate = min(0.5 / (steepest_row + batch_size), 8 / m)
+        X, Y, weights = self.examples.contiguous()
+        m, batch_size = len(X), min(self.batch_size, len(X))
+        weights = weights * (m / weights.sum())
+        bowl, steepness = J.bowl
+        rotation, flattest = _whitening(J)
+        to_raw = bowl.standardising.to_raw(rotation.T).T
+        Z = bowl.standardising.features(X) @ rotation[1:] + rotation[0]
+        l1, l2 = (
+            J.goal.l1 * np.abs(to_raw[1:]).sum(axis=0),
+            J.goal.l2 * (to_raw[1:] ** 2).sum(axis=0),
+        )
+
+        longest = steepest_curvature(J.goal.loss) * (weights * np.einsum("ij,ij->i", Z, Z)).max()
+        enough = 8 / (m * steepness * flattest)
+        rate, gap = min(0.5 / (longest + batch_size * steepness), enough), J.gap(theta)
         while True:
             order = self.shuffler.permutation(m) if self.shuffler else np.arange(m)
-            move = np.zeros((len(theta), Z.shape[1]))
-            _reduced_pass(Z, weights, order, J.gradient(theta) @ to_raw, move, rate, batch_size)
-            moved = theta + move @ to_raw.T
-            if J.cost(moved) <= J.cost(theta):
-                theta = moved
+            H, whole_gradient = predict(theta, X), J.gradient(theta) @ to_raw
+            moves = np.zeros(whole_gradient.shape)
+            for j, move in enumerate(moves):
+                start = np.r_[0, theta[j, 1:] / to_raw.diagonal()[1:]] if J.goal.l1 else move * 0
+                rows = Z, H[:, j].copy(), Y[:, j].copy(), weights, order
+                terms = whole_gradient[j], start, l1, l2, J.goal.loss, J.deltas[j]
+                _reduced_pass(*rows, move, *terms, rate, batch_size)
+            moved = theta + moves @ to_raw.T
+            if J.goal.l1:
+                moved[np.abs(moved) <= 1e-15 * np.abs(theta)] = (
+                    0.0  # shrunk to zero, but for rounding
+                )
+            if (new_gap := J.gap(moved)) <= gap:
+                rate = min(2 * rate, enough) if new_gap > gap / 2 else rate
+                theta, gap = moved, new_gap
             else:
-                rate /= 2
+                rate /= 3
             yield theta
 
-    def _whitened(self, J: Quadratic) -> tuple[Array, Array]:
-        """Coordinates in which J curves alike in every direction: the way back, and the rows."""
-        scaling = Scaling(J.mean[: J.d], J.spread)
-        _, steepness, Vt = np.linalg.svd(J.factor[: J.d, : J.d] / J.spread)
-        rank = J.solution.rank
-        rotation = np.zeros((1 + J.d, 1 + rank))
-        rotation[0, 0], rotation[1:, 1:] = self.intercept, Vt[:rank].T / steepness[:rank]
-        Z = scaling.features(self.examples.X) @ rotation[1:] + rotation[0]
-        return scaling.to_raw(rotation.T).T, Z
+
+def _whitening(J: Cost) -> tuple[Array, float]:
+    """Directions for standardised θ along which J curves alike, and the flattest one's curvature.
+
+    The l1 penalty acts on each slope by itself, so with it the directions are only rescaled.
+    """
+    bowl, _ = J.bowl
+    d, spread = bowl.d, bowl.standardising.spread
+    R = bowl.ridged[:d, :d] / spread
+    rank, flattest = bowl.solution.rank, 1.0
+    if J.goal.l1:
+        lengths = np.maximum(np.linalg.norm(R, axis=0), 1.0)
+        directions = np.diag(1 / lengths)
+        flattest = float(np.linalg.svd(R / lengths, compute_uv=False)[:rank].min(initial=1)) ** 2
+    else:
+        _, lengths, Vt = np.linalg.svd(R)
+        directions = Vt[:rank].T / lengths[:rank]
+        if J.goal.l2:  # turned so that this penalty, too, acts on each direction by itself
+            directions = directions @ np.linalg.svd(directions / spread[:, None])[2].T
+    rotation = np.zeros((1 + d, 1 + directions.shape[1]))
+    rotation[0, 0], rotation[1:, 1:] = J.goal.intercept, directions
+    return rotation, flattest
 
 
-@kernel(IN_MATRIX, IN_VECTOR, INTS, IN_MATRIX, MATRIX, FLOAT, INT)
+@kernel(
+    *(IN_MATRIX, IN_VECTOR, IN_VECTOR, IN_VECTOR, INTS, VECTOR),
+    *(IN_VECTOR, IN_VECTOR, IN_VECTOR, IN_VECTOR, INT, FLOAT, FLOAT, INT),
+)
 def _reduced_pass(
     Z: Array,
+    h: Array,
+    y: Array,
     weights: Array,
     order: NDArray[np.int64],
-    whole_gradient: Array,
     move: Array,
+    whole_gradient: Array,
+    start: Array,
+    l1: Array,
+    l2: Array,
+    loss: int,
+    delta: float,
     rate: float,
     batch_size: int,
 ) -> None:
+    """One pass for one target. `move` is the way from `start`, where the rows predicted h."""
     m, d = Z.shape
     gradient = np.zeros(d)
-    for target in range(len(move)):
-        for start in range(0, m, batch_size):
-            for i in order[start : start + batch_size]:
-                change = 0.0
-                for j in range(d):
-                    change += move[target, j] * Z[i, j]
-                for j in range(d):
-                    gradient[j] += weights[i] * change * Z[i, j] + whole_gradient[target, j]
+    for first in range(0, m, batch_size):
+        size = min(batch_size, m - first)
+        for place in range(first, first + size):
+            i, change = order[place], 0.0
             for j in range(d):
-                move[target, j] -= rate * gradient[j]
-                gradient[j] = 0.0
+                change += move[j] * Z[i, j]
+            error = slope(loss, h[i] + change, y[i], delta) - slope(loss, h[i], y[i], delta)
+            for j in range(d):
+                gradient[j] += weights[i] * error * Z[i, j]
+        for j in range(d):
+            move[j] -= rate * (gradient[j] + size * (whole_gradient[j] + l2[j] * move[j]))
+            move[j] = shrink(start[j] + move[j], rate * size * l1[j]) - start[j]
+            gradient[j] = 0.0

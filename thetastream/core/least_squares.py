@@ -16,6 +16,7 @@ _RANK_TOLERANCE = 1e-12  # a direction this flat holds only the rounding of the 
 class Solution:
     slopes: Array  # d × k
     rank: int
+    whitener: Array  # d × rank: times its transpose, the inverse of RᵀR
     constant: NDArray[np.bool_]  # features that never vary: their slope is 0
     collinear: NDArray[np.bool_]  # features that can stand in for each other
 
@@ -28,6 +29,7 @@ def solve(factor: Array, mean: Array, d: int) -> Solution:
     varies = spread > _RANK_TOLERANCE * scale
     slopes, collinear = np.zeros((d, len(factor) - d)), np.zeros(d, dtype=bool)
     size = rank = int(varies.sum())
+    whitener = np.zeros((d, size))
     if size < d:
         factor = triangulate(np.delete(factor, np.flatnonzero(~varies), axis=1))
     if size:
@@ -36,10 +38,37 @@ def solve(factor: Array, mean: Array, d: int) -> Solution:
         # The condition number is relative, and rounding is judged against the scale itself.
         if reciprocal_condition(scaled) * np.abs(scaled).max() > 10 * _RANK_TOLERANCE:
             slopes[varies] = lapack.dtrtrs(R, targets)[0]
+            whitener[varies] = lapack.dtrtri(R)[0]
         else:
             U, steepness, Vt = svd(scaled, check_finite=False)
             rank = int((steepness > _RANK_TOLERANCE).sum())
-            smallest = (Vt[:rank].T / steepness[:rank]) @ (U[:, :rank].T @ targets)
-            slopes[varies] = smallest / scale[varies, None]
+            whitener = whitener[:, :rank]
+            whitener[varies] = Vt[:rank].T / steepness[:rank] / scale[varies, None]
+            slopes = whitener @ (U[:, :rank].T @ targets)
             collinear[varies] = column_norms(Vt[rank:]) > 1e-6
-    return Solution(slopes, rank, ~varies, collinear)
+    return Solution(slopes, rank, whitener, ~varies, collinear)
+
+
+def lasso(factor: Array, penalties: Array) -> Array:
+    """The slopes that minimise ½‖Rw − t‖² + Σ penalty·|w|, exactly.
+
+    The dual asks for the shortest Rw whose error pulls on no slope harder than its penalty. Lawson
+    and Hanson reduce such a least-distance problem to non-negative least squares.
+    """
+    from scipy.optimize import nnls  # slow to load, and only this needs it
+
+    d = len(penalties)
+    norms = column_norms(factor[:d])
+    norms[norms == 0] = 1.0
+    R, slopes = factor[:d, :d] / norms[:d], np.zeros((d, len(factor) - d))
+    for target in range(d, len(factor)) if d else ():
+        pull = R.T @ factor[:d, target] / norms[target]
+        limit = np.minimum(penalties / norms[:d] / norms[target], 2.0)  # no pull exceeds 1
+        bounds = np.r_[pull - limit, -pull - limit]
+        parts = nnls(
+            np.vstack([np.hstack([R, -R]), bounds]), np.eye(1, d + 1, d)[0], maxiter=100 * d
+        )[0]
+        slopes[:, target - d] = (
+            (parts[:d] - parts[d:]) / (1 - bounds @ parts) * norms[target] / norms[:d]
+        )
+    return slopes

@@ -2,18 +2,21 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from thetastream.core import least_squares
+from thetastream.core.cost import Cost
 from thetastream.core.examples import Array
+from thetastream.core.losses import SQUARED, Goal
 from thetastream.core.rule import Scaling
 from thetastream.core.summary import Summary
 from thetastream.core.triangles import absorb, column_norms
 
 
-@dataclass(frozen=True)
-class Quadratic:
+@dataclass
+class Quadratic(Cost):
     """J(θ) = Σ δ² / 2m, where 1 + d + k stand-in rows give the same sum as the m real ones.
 
     The first stand-in is the mean row; the others are the factor of the centred data. Without an
@@ -22,83 +25,114 @@ class Quadratic:
 
     mean: Array
     factor: Array
-    d: int
     weight: float  # m, when every row has weight 1
+    goal: Goal
+    units: Array
 
     @classmethod
-    def of(cls, summary: Summary, d: int, *, intercept: bool) -> "Quadratic":
+    def of(cls, summary: Summary, d: int, goal: Goal) -> Self:
         mean, factor = summary.mean, summary.factor[1:, 1:] / np.sqrt(summary.weight)
-        if not intercept:
+        if not goal.intercept:
             mean, factor = np.zeros_like(mean), absorb(factor, mean[None])
-        return cls(mean, factor, d, summary.weight)
+        return cls(mean, factor, summary.weight, goal._replace(loss=SQUARED), np.ones(d))
+
+    @property
+    def d(self) -> int:
+        return len(self.units)
 
     @cached_property
     def stand_ins(self) -> tuple[Array, Array]:
         """Their X, with the intercept's column first, and their Y."""
-        rows = np.zeros((1 + len(self.mean), 1 + len(self.mean)))
-        rows[0, 0], rows[0, 1:], rows[1:, 1:] = 1.0, self.mean, self.factor
-        return rows[:, : 1 + self.d].copy(), rows[:, 1 + self.d :].copy()
-
-    @cached_property
-    def spread(self) -> Array:
-        """Each feature's standard deviation, or 1 where it has none."""
-        deviation = column_norms(self.factor[:, : self.d])
-        return np.where(deviation > 0, deviation, 1.0)
+        d = self.d
+        X = np.zeros((1 + len(self.mean), 1 + d))
+        X[0, 0], X[0, 1:], X[1:, 1:] = 1.0, self.mean[:d], self.factor[:, :d]
+        return X, np.vstack([self.mean[d:], self.factor[:, d:]])
 
     def errors(self, theta: Array) -> Array:
         X, Y = self.stand_ins
         return X @ theta.T - Y
 
-    def cost(self, theta: Array) -> float:
+    def loss(self, theta: Array) -> float:
         errors = self.errors(theta)
         return float(np.vdot(errors, errors)) / 2
 
-    def gradient(self, theta: Array) -> Array:
-        """Xᵀδ / m"""
+    def loss_gradient(self, theta: Array) -> Array:
         return self.errors(theta).T @ self.stand_ins[0]
 
     @cached_property
+    def variances(self) -> Array:
+        """Of each feature, then each target."""
+        return column_norms(self.factor) ** 2
+
+    @cached_property
+    def standardising(self) -> Scaling:
+        variances = self.variances[: self.d]
+        return Scaling(self.mean[: self.d], np.sqrt(np.where(variances > 0, variances, 1.0)))
+
+    @cached_property
+    def ridged(self) -> Array:
+        """The factor with the l2 penalty in it: that is one more row for each slope."""
+        if not self.goal.l2:
+            return self.factor
+        return absorb(
+            self.factor,
+            np.eye(self.d, len(self.mean)) * np.sqrt(self.goal.l2) / self.units[:, None],
+        )
+
+    @cached_property
     def solution(self) -> least_squares.Solution:
-        return least_squares.solve(self.factor, self.mean, self.d)
+        return least_squares.solve(self.ridged, self.mean, self.d)
 
     @cached_property
     def minimum(self) -> Array:
-        slopes = self.solution.slopes
-        intercepts = self.mean[self.d :] - self.mean[: self.d] @ slopes
+        l1, d = self.goal.l1, self.d
+        slopes = least_squares.lasso(self.ridged, l1 / self.units) if l1 else self.solution.slopes
+        intercepts = self.mean[d:] - self.mean[:d] @ slopes
         return np.ascontiguousarray(np.vstack([intercepts, slopes]).T)
 
-    @cached_property
-    def least(self) -> float:
-        return self.cost(self.minimum)
-
     def gap(self, theta: Array) -> float:
-        """J(θ) − J_min, without the subtraction, which would lose it near the minimum."""
-        excess = self.stand_ins[0] @ (theta - self.minimum).T
-        return float(np.vdot(excess, excess)) / 2
+        """J(θ) − J_min, where possible without the subtraction, which loses it near the minimum."""
+        if self.goal.l1:
+            return super().gap(theta)
+        offset = theta - self.minimum
+        excess = self.stand_ins[0] @ offset.T
+        return float(np.vdot(excess, excess)) / 2 + self.penalty(offset)
+
+    def is_near_minimum(self, gap: float, share: float) -> bool:
+        scale, rounding = self._yardsticks
+        return gap <= share * scale + rounding
 
     @cached_property
-    def resolution(self) -> float:
-        """Values of J that are closer than this differ by rounding alone."""
+    def _yardsticks(self) -> tuple[float, float]:
+        """J_min, kept above 0 for a perfect fit; and the difference in J that rounding makes."""
         X, Y = self.stand_ins
         blur = 4e-16 * (np.abs(X) @ np.abs(self.minimum.T) + np.abs(Y))
-        return float(np.vdot(blur, blur))
-
-    @cached_property
-    def flat_cost(self) -> float:
-        """J with no slopes: the cost of predicting the mean."""
-        targets = self.factor[:, self.d :]
-        return float(np.vdot(targets, targets)) / 2
-
-    def scaled(self, scaling: Scaling) -> "Quadratic":
-        """The same J, for θ in other coordinates."""
-        mean, factor = self.mean.copy(), self.factor.copy()
-        mean[: self.d] = scaling.features(mean[: self.d])
-        factor[:, : self.d] /= scaling.spread
-        return replace(self, mean=mean, factor=factor)
+        subtraction = 1e-15 * self.least if self.goal.l1 else 0.0
+        scale = self.least + 1e-9 * float(self.variances[self.d :].sum())
+        return scale, float(np.vdot(blur, blur)) + subtraction
 
     def implicit_step(self, theta: Array, rate: float) -> Array:
-        """The θ′ with θ′ = θ − rate · ∇J(θ′) on standardised features. It cannot overshoot."""
-        tether = np.hstack([np.eye(self.d), theta[:, 1:].T]) * self.spread[:, None] / np.sqrt(rate)
+        """The θ′ with θ′ = θ − rate · ∇J(θ′) on standardised features."""
+        stiffness = self.standardising.spread[:, None] / np.sqrt(rate)
+        tether = np.hstack([np.eye(self.d), theta[:, 1:].T]) * stiffness
         stepped = replace(self, factor=absorb(self.factor, tether)).minimum
         stepped[:, 0] += self.errors(theta)[0] / (1 + rate)
         return stepped
+
+    def scaled(self, scaling: Scaling) -> Self:
+        mean, factor = self.mean.copy(), self.factor.copy()
+        mean[: self.d] = scaling.features(mean[: self.d])
+        factor[:, : self.d] /= scaling.spread
+        return replace(self, mean=mean, factor=factor, units=self.units * scaling.spread)
+
+    @property
+    def squared(self) -> Self:
+        return self
+
+    @property
+    def bowl(self) -> tuple[Self, float]:
+        return self, 1.0
+
+    @property
+    def deltas(self) -> Array:
+        return np.zeros(len(self.mean) - self.d)

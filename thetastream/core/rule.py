@@ -1,22 +1,23 @@
 """The textbook rule's settings, and standardised coordinates for it to run in."""
 
-import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from thetastream.core.examples import Array
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(NamedTuple):
     alpha: float
-    decay: float = 0.0  # step t runs at alpha / t^decay
+    decay: float = 0.0
     momentum: float = 0.0
     summed: bool = False  # reduction=sum
 
-    def rate(self, step: int) -> float:
-        return self.alpha / math.pow(step, self.decay)
+
+def rate_at(rule: Rule, step: int) -> float:
+    """α / t^decay, for step t from 1."""
+    return float(rule.alpha / step**rule.decay) if rule.decay else rule.alpha
 
 
 @dataclass(frozen=True)

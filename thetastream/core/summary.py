@@ -48,6 +48,9 @@ class Summary:
                 factor = absorb(factor, block)
         return Summary(moved.origin, factor)
 
+    def faded(self, half_lives: float) -> "Summary":
+        return Summary(self.origin, self.factor * 0.5 ** (half_lives / 2))
+
     def _seen_from(self, origin: Array) -> "Summary":
         factor = self.factor.copy(order="F")
         factor[0, 1:] += factor[0, 0] * (self.origin - origin)

@@ -4,62 +4,70 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from thetastream.core.compiled import BOOL, FLOAT, IN_MATRIX, IN_VECTOR, INT, MATRIX, kernel
+from thetastream.core.compiled import GOAL, IN_MATRIX, IN_VECTOR, INT, MATRIX, RULE, VECTOR, kernel
 from thetastream.core.examples import Array, Examples
-from thetastream.core.rule import Rule
+from thetastream.core.losses import HUBER, Goal, followed_delta, shrink, slope
+from thetastream.core.rule import Rule, rate_at
 
-_RUNAWAY = 1e130  # an error this large means divergence; stopping here keeps θ finite
+_RUNAWAY = 1e130  # a prediction this large means divergence; stopping here keeps θ finite
 
 
 @kernel(
-    *(IN_MATRIX, IN_MATRIX, IN_VECTOR, MATRIX, MATRIX, MATRIX, MATRIX),
-    *(INT, INT, FLOAT, FLOAT, FLOAT, BOOL, BOOL),
+    *(IN_MATRIX, IN_MATRIX, IN_VECTOR, MATRIX),
+    *(MATRIX, MATRIX, MATRIX, VECTOR, IN_VECTOR),
+    *(INT, INT, RULE, GOAL),
 )
 def _descend(
     X: Array,
     Y: Array,
     weights: Array,
-    predictions: Array,
+    H: Array,
     theta: Array,
     gradient: Array,
     velocity: Array,
+    deltas: Array,
+    units: Array,
     seen: int,
     batch_size: int,
-    alpha: float,
-    decay: float,
-    momentum: float,
-    summed: bool,
-    intercept: bool,
+    rule: Rule,
+    goal: Goal,
 ) -> int:
     """Step through the rows in place. Returns how many were learned before any divergence."""
-    m, d = X.shape
+    d = X.shape[1]
     steps, waiting = divmod(seen, batch_size)
-    for i in range(m):
+    for i in range(len(X)):
         for target in range(len(theta)):
             h = theta[target, 0]
             for j in range(d):
                 h += theta[target, 1 + j] * X[i, j]
-            predictions[i, target] = h
-            error = h - Y[i, target]
-            if not abs(error) < _RUNAWAY:
+            H[i, target] = h
+            if not abs(h) < _RUNAWAY:
                 return i
-            error *= weights[i]
-            gradient[target, 0] += error if intercept else 0.0
+            if goal.loss == HUBER and not goal.delta:
+                deltas[target] = followed_delta(deltas[target], h - Y[i, target], seen + i + 1)
+            error = weights[i] * slope(goal.loss, h, Y[i, target], deltas[target])
+            gradient[target, 0] += error if goal.intercept else 0.0
             for j in range(d):
                 gradient[target, 1 + j] += error * X[i, j]
         waiting += 1
-        if waiting == batch_size:
-            steps += 1
-            rate = alpha / steps**decay if decay else alpha
-            rate = rate if summed else rate / batch_size
-            for target in range(len(theta)):
-                for j in range(1 + d):
-                    velocity[target, j] = (
-                        momentum * velocity[target, j] - rate * gradient[target, j]
-                    )
-                    theta[target, j] += velocity[target, j]
-                    gradient[target, j] = 0.0
-            waiting = 0
+        if waiting < batch_size:
+            continue
+        steps, waiting = steps + 1, 0
+        rate = rate_at(rule, steps) / (1 if rule.summed else batch_size)
+        for target in range(len(theta)):
+            for j in range(d if goal.l2 else 0):
+                gradient[target, 1 + j] += (
+                    batch_size * goal.l2 * theta[target, 1 + j] / units[j] ** 2
+                )
+            for j in range(1 + d):
+                velocity[target, j] = (
+                    rule.momentum * velocity[target, j] - rate * gradient[target, j]
+                )
+                theta[target, j] += velocity[target, j]
+                gradient[target, j] = 0.0
+            for j in range(d if goal.l1 else 0):
+                pull = rate * batch_size * goal.l1 / units[j] / (1 - rule.momentum)
+                theta[target, 1 + j] = shrink(theta[target, 1 + j], pull)
     return len(X)
 
 
@@ -70,42 +78,32 @@ class Textbook:
     theta: Array
     gradient: Array
     velocity: Array
+    deltas: Array  # Huber's threshold for each target
+    units: Array  # as in `Cost`
     seen: int = 0
     diverged: bool = False
 
     @classmethod
-    def start(cls, theta: Array) -> "Textbook":
-        return cls(theta.copy(), np.zeros(theta.shape), np.zeros(theta.shape))
+    def start(cls, theta: Array, deltas: Array, units: Array) -> "Textbook":
+        return cls(theta.copy(), np.zeros(theta.shape), np.zeros(theta.shape), deltas.copy(), units)
 
-    def learn(self, examples: Examples, rule: Rule, batch_size: int, intercept: bool) -> Array:
-        """Learn the rows in order. Returns each one's prediction from just before."""
-        predictions = np.empty(examples.Y.shape)
+    def learn(self, examples: Examples, rule: Rule, goal: Goal, batch_size: int) -> Array:
+        """Learn the rows in order. Returns each one's h from just before."""
+        H = np.empty(examples.Y.shape)
         if self.diverged:
-            return predictions[:0]
-        learned = _descend(
-            *examples.contiguous(),
-            predictions,
-            self.theta,
-            self.gradient,
-            self.velocity,
-            self.seen,
-            batch_size,
-            rule.alpha,
-            rule.decay,
-            rule.momentum,
-            rule.summed,
-            intercept,
-        )
+            return H[:0]
+        state = self.theta, self.gradient, self.velocity, self.deltas, self.units
+        learned = _descend(*examples.contiguous(), H, *state, self.seen, batch_size, rule, goal)
         self.seen += learned
         self.diverged = learned < len(examples) or not np.isfinite(self.theta).all()
-        return predictions[:learned]
+        return H[:learned]
 
-    def learn_pass(self, examples: Examples, rule: Rule, batch_size: int, intercept: bool) -> None:
+    def learn_pass(self, examples: Examples, rule: Rule, goal: Goal, batch_size: int) -> None:
         """One pass over a whole dataset, whose last batch may be short and does not wait."""
         steps = self.seen // batch_size
         whole, short = divmod(len(examples), batch_size)
-        self.learn(examples[: whole * batch_size], rule, batch_size, intercept)
+        self.learn(examples[: whole * batch_size], rule, goal, batch_size)
         if short:
             self.seen = (steps + whole) * short  # so that the schedule goes on from this step
-            self.learn(examples[-short:], rule, short, intercept)
+            self.learn(examples[-short:], rule, goal, short)
             self.seen = (steps + whole + 1) * batch_size

@@ -1,20 +1,22 @@
 """A model's whole mathematical state, and what arriving rows do to it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
+from thetastream.core.cost import Cost
 from thetastream.core.examples import Array, Examples, predict
-from thetastream.core.scaler import Scaler
+from thetastream.core.row_cost import RowCost
 from thetastream.core.scores import Scores
-from thetastream.core.triangles import column_norms
 from thetastream.errors import InputError
 from thetastream.learning.dataset import Dataset
 from thetastream.learning.online import Online
-from thetastream.learning.rules import initial_theta
+from thetastream.learning.rules import goal_of, initial_theta
 from thetastream.schemas.documents import Rejection
 from thetastream.schemas.options import Settings
 from thetastream.tables.table import Rows
+
+_HELD_ROWS = 100_000  # what `batch` mode refits when the loss has no summary
 
 
 @dataclass
@@ -22,13 +24,17 @@ class Learner:
     settings: Settings
     dataset: Dataset
     theta: Array
+    deltas: Array  # Huber's threshold for each target
+    scores: Scores
     online: Online | None = None
-    scores: Scores = field(default_factory=Scores)
 
     @classmethod
     def new(cls, settings: Settings) -> "Learner":
-        dataset = Dataset.empty(settings)
-        return cls(settings, dataset, np.zeros(dataset.theta_shape))
+        dataset, k = Dataset.empty(settings, settings.loss == "logistic"), len(settings.targets)
+        if refits_rows(settings):
+            dataset.window_size = int(settings.window or min(_HELD_ROWS, dataset.reach + 1))
+        deltas = np.full(k, goal_of(settings).delta)
+        return cls(settings, dataset, np.zeros(dataset.theta_shape), deltas, Scores(np.zeros(k)))
 
     def learn(self, rows: Rows) -> list[Rejection]:
         checked = self.dataset.check(rows)
@@ -49,6 +55,23 @@ class Learner:
         """Serve this θ; any online descent starts again from it."""
         self.theta, self.online = theta, None
 
+    def serve_minimum(self) -> None:
+        J = self.cost(warm=self.dataset.rows > 10 * self.theta.shape[1])
+        assert J
+        self.deltas = J.deltas
+        self.serve(J.minimum)
+
+    def cost(self, warm: bool = True) -> Cost | None:
+        """J, if it can be known without going back to the buffered rows."""
+        goal, window = goal_of(self.settings), self.dataset.window
+        if self.settings.loss == "squared":
+            return self.dataset.squared_cost(goal)
+        if window and refits_rows(self.settings):
+            return RowCost.of(
+                self.dataset.weighed(window.examples()), goal, self.theta if warm else None
+            )
+        return None
+
     def _first_theta(self) -> Array:
         zero, settings = np.zeros(self.dataset.theta_shape), self.settings
         try:
@@ -57,30 +80,34 @@ class Learner:
             return zero
 
     def _follow_minimum(self, examples: Examples) -> None:
-        """Solve again each time the dataset grows by a quarter, so rows are scored fairly."""
-        solve_cost = len(self.dataset.features) ** 2 // 1000
+        """Solve again each time the dataset changes by a quarter, so rows are scored fairly."""
+        dataset = self.dataset
+        memory = max(dataset.window_size or dataset.half_life or np.inf, 1000)
         while len(examples):
-            size = max(1, self.dataset.rows // 4, solve_cost)
+            size = max(1, int(min(dataset.rows, memory)) // 4, len(dataset.features) ** 2 // 1000)
             piece, examples = examples[:size], examples[size:]
-            self.scores.add(piece, predict(self.theta, piece.X))
-            self.dataset.add(piece)
-            self.theta = self.dataset.cost(self.settings).minimum
+            self._score(piece, predict(self.theta, piece.X))
+            dataset.add(piece)
+            self.serve_minimum()
 
     def _hold(self, examples: Examples) -> None:
         if self.theta.any():
-            self.scores.add(examples, predict(self.theta, examples.X))
+            self._score(examples, predict(self.theta, examples.X))
         self.dataset.add(examples)
 
     def _step(self, examples: Examples) -> None:
-        self.online = self.online or Online.start(self.settings, self.theta, self._scale_so_far())
-        predictions = self.online.learn(examples, self.settings)
-        self.scores.add(examples[: len(predictions)], predictions)
+        online = self.online or Online.start(self.settings, self.theta, self.deltas, self.dataset)
+        self.online, self.deltas = online, online.deltas
+        stepping = online.rows_to_last_step(len(examples), self.settings)
+        for piece, moves_theta in ((examples[:stepping], True), (examples[stepping:], False)):
+            if len(piece):
+                self._score(piece, online.learn(piece, self.settings))
+                self.theta = online.theta if moves_theta else self.theta
         self.dataset.add(examples)
-        self.theta = self.online.theta
 
-    def _scale_so_far(self) -> Scaler:
-        d = len(self.dataset.features)
-        if not self.dataset.rows:
-            return Scaler(np.zeros(d), np.zeros(d))
-        J = self.dataset.cost(self.settings)
-        return Scaler(J.mean[:d].copy(), column_norms(J.factor[:, :d]) ** 2, J.weight)
+    def _score(self, examples: Examples, H: Array) -> None:
+        self.scores.add(examples, H, goal_of(self.settings).loss, self.deltas)
+
+
+def refits_rows(settings: Settings) -> bool:
+    return settings.mode == "batch" and settings.loss != "squared"

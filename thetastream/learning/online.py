@@ -8,7 +8,8 @@ from thetastream.core.adaptive import Adaptive
 from thetastream.core.examples import Array, Examples
 from thetastream.core.scaler import Scaler
 from thetastream.core.textbook import Textbook
-from thetastream.learning.rules import rule_of
+from thetastream.learning.dataset import Dataset
+from thetastream.learning.rules import goal_of, rule_of
 from thetastream.schemas.options import Settings
 
 
@@ -21,36 +22,68 @@ class Online:
     scaler: Scaler | None = None
 
     @classmethod
-    def start(cls, settings: Settings, theta: Array, earlier: Scaler) -> "Online":
+    def start(cls, settings: Settings, theta: Array, deltas: Array, earlier: Dataset) -> "Online":
         """Begin at θ, with the scale of the rows learned so far."""
+        d = theta.shape[1] - 1
+        scaler = Scaler(np.zeros(d), np.zeros(d))
+        if earlier.rows:
+            J = earlier.squared_cost(goal_of(settings))
+            scaler = Scaler(J.mean[:d].copy(), J.variances[:d].copy(), J.weight)
         if settings.alpha == "auto":
+            rows = min(earlier.covered, 1 / (1 - _retention(settings) or 1e-300))
             return cls(
-                adaptive=Adaptive.start(theta, earlier.mean, earlier.variance, earlier.weight)
+                Adaptive.start(theta, deltas, scaler.mean, scaler.variance, scaler.weight, rows)
             )
         if settings.scale:
-            return cls(textbook=Textbook.start(earlier.scaling.from_raw(theta)), scaler=earlier)
-        return cls(textbook=Textbook.start(theta))
+            theta = scaler.scaling.from_raw(theta)
+        return cls(
+            None, Textbook.start(theta, deltas, np.ones(d)), scaler if settings.scale else None
+        )
 
     @property
     def diverged(self) -> bool:
         return self.textbook is not None and self.textbook.diverged
 
     @property
+    def deltas(self) -> Array:
+        return self._descent.deltas
+
+    @property
+    def _descent(self) -> Adaptive | Textbook:
+        descent = self.adaptive or self.textbook
+        assert descent
+        return descent
+
+    def rows_to_last_step(self, arriving: int, settings: Settings) -> int:
+        """How many of the next rows complete a batch. The rest wait."""
+        return max(0, arriving - (self._descent.seen + arriving) % _batch_size(settings))
+
+    @property
     def theta(self) -> Array:
         if self.adaptive:
             return self.adaptive.theta
         assert self.textbook
-        theta = np.nan_to_num(self.textbook.theta)
-        return self.scaler.scaling.to_raw(theta) if self.scaler else theta
+        theta = self.textbook.theta
+        return np.nan_to_num(self.scaler.scaling.to_raw(theta) if self.scaler else theta)
 
     def learn(self, examples: Examples, settings: Settings) -> Array:
-        """Learn the rows in order. Returns each one's prediction, up to any divergence."""
-        batch_size = settings.batch_size if settings.mode == "minibatch" else 1
+        """Learn the rows in order. Returns each one's h, up to any divergence."""
+        goal, rule, batch_size = goal_of(settings), rule_of(settings), _batch_size(settings)
         if self.adaptive:
-            return self.adaptive.learn(examples, batch_size, settings.intercept)
-        rule = rule_of(settings)
+            return self.adaptive.learn(examples, goal, batch_size, _retention(settings))
         assert self.textbook
         assert rule
         if self.scaler and not self.diverged:
             examples = self.scaler.standardise(examples, centred=settings.intercept)
-        return self.textbook.learn(examples, rule, batch_size, settings.intercept)
+        return self.textbook.learn(examples, rule, goal, batch_size)
+
+
+def _batch_size(settings: Settings) -> int:
+    return settings.batch_size if settings.mode == "minibatch" else 1
+
+
+def _retention(settings: Settings) -> float:
+    """The share of its say that an earlier row keeps as each new one arrives."""
+    if settings.window:
+        return 1 - 1 / (settings.window + 1)
+    return float(0.5 ** (1 / settings.half_life)) if settings.half_life else 1.0

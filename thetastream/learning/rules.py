@@ -2,12 +2,19 @@
 
 import numpy as np
 
+from thetastream.core import losses
 from thetastream.core.examples import Array
 from thetastream.core.rule import Rule
 from thetastream.errors import InputError
-from thetastream.schemas.options import Descent
+from thetastream.schemas.options import Descent, Objective
 
 _DECAY = {"constant": 0.0, "1/t": 1.0, "1/sqrt(t)": 0.5}
+_LOSSES = {"squared": losses.SQUARED, "huber": losses.HUBER, "logistic": losses.LOGISTIC}
+
+
+def goal_of(options: Objective) -> losses.Goal:
+    delta = 0.0 if options.huber_delta == "auto" else options.huber_delta
+    return losses.Goal(_LOSSES[options.loss], options.intercept, options.l1, options.l2, delta)
 
 
 def rule_of(options: Descent) -> Rule | None:

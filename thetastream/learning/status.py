@@ -4,27 +4,40 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from thetastream.core.scores import Scores
+from thetastream.core import scores
 from thetastream.errors import InputError
 from thetastream.learning.learner import Learner
-from thetastream.learning.report import describe_dataset, finite
+from thetastream.learning.report import by_target, describe_dataset, finite
 from thetastream.learning.rules import initial_theta
 from thetastream.schemas.documents import Metrics
 
 
 def describe(learner: Learner) -> dict[str, Any]:
-    fields = describe_dataset(learner.dataset, learner.theta, learner.settings)
+    dataset = learner.dataset
+    J = learner.cost() if dataset.rows else None
+    fields = describe_dataset(dataset, learner.theta, J)
+    if dataset.rows and not J:
+        fields["J"] = finite(learner.scores.mean(scores.LOSS, recent=True))
+        fields["J_covers"] = (
+            f"about the last {scores.RECENT_ROWS} rows, each just before it was learned, "
+            "without penalties"
+        )
+        if learner.settings.loss == "huber":
+            fields["huber_delta"] = by_target(dataset, learner.deltas)
     fields["warnings"] += _warnings(learner)
     return fields | {"settings": learner.settings, "metrics": _metrics(learner.scores)}
 
 
-def _metrics(scores: Scores) -> Metrics:
-    if not scores.weight:
-        return Metrics()
-    return Metrics(
-        mae=finite(scores.absolute / scores.weight),
-        rmse=finite(math.sqrt(scores.squared / scores.weight)),
-    )
+def _metrics(errors: scores.Scores) -> Metrics:
+    figures = {}
+    for when, recent in (("", False), ("recent_", True)):
+        for whose, absolute, squared in (
+            ("", scores.ABSOLUTE, scores.SQUARED),
+            ("baseline_", scores.BASELINE_ABSOLUTE, scores.BASELINE_SQUARED),
+        ):
+            figures[f"{when}{whose}mae"] = finite(errors.mean(absolute, recent))
+            figures[f"{when}{whose}rmse"] = finite(math.sqrt(errors.mean(squared, recent)))
+    return Metrics(**figures)
 
 
 def _warnings(learner: Learner) -> Iterator[str]:

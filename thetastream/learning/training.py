@@ -9,14 +9,16 @@ from typing import Any
 import numpy as np
 
 from thetastream.core import batch
+from thetastream.core.cost import Cost
 from thetastream.core.descent import Run, Stop, descend
 from thetastream.core.diagnosis import diagnose
 from thetastream.core.examples import Array, Examples
-from thetastream.core.quadratic import Quadratic
-from thetastream.core.rule import Rule, Scaling
+from thetastream.core.row_cost import RowCost
+from thetastream.core.rule import Rule
+from thetastream.errors import InputError
 from thetastream.learning.dataset import Dataset
 from thetastream.learning.report import by_target, finite
-from thetastream.learning.rules import initial_theta, rule_of
+from thetastream.learning.rules import goal_of, initial_theta, rule_of
 from thetastream.schemas.options import Training
 
 _DEFAULT_PASSES = {"batch": 100_000, "sgd": 100, "minibatch": 100, "exact": 1}
@@ -28,6 +30,7 @@ class Outcome:
 
     fields: dict[str, Any]
     theta: Array | None = None
+    J: Cost | None = None
 
 
 @dataclass
@@ -42,12 +45,13 @@ class Trainer:
         dataset, options = self.dataset, self.options
         if not dataset.rows:
             return _no_data("the model has no rows yet; push some first")
-        examples = self.load_examples() if options.method in ("sgd", "minibatch") else None
-        if examples is not None and not len(examples):
-            return _no_data("no rows are buffered; raise keep, or use method=batch")
-        self._rows_used = dataset.rows if examples is None else len(examples)
+        rows = dataset.weighed(self.load_examples()) if needs_rows(options) else None
+        if rows is not None and not len(rows):
+            return _no_data("no rows are buffered, and this run needs them; raise keep")
+        self._rows_used = dataset.covered if rows is None else len(rows)
+        examples = rows if options.method in ("sgd", "minibatch") else None
 
-        J = dataset.cost(options)
+        J = self._cost(rows)
         start = initial_theta(options, current, dataset.layout.targets, options.intercept)
         rule = None if options.method == "exact" else rule_of(options)
         steps, stable_rate = self._solver(J, start, rule, examples)
@@ -56,7 +60,14 @@ class Trainer:
         )
 
         limit = stable_rate() if rule and run.outcome != "converged" else math.inf
-        if rule and examples is None and not rule.decay and rule.alpha > limit and run.rose_at:
+        if (
+            rule
+            and examples is None
+            and not rule.decay
+            and rule.alpha > limit
+            and run.rose_at
+            and options.loss == "squared"
+        ):
             run.outcome = "cancelled" if run.outcome == "cancelled" else "diverged"
         alpha = rule.alpha if rule else None
         diagnosis = diagnose(run, J.least, alpha, limit, noisy=examples is not None)
@@ -65,7 +76,17 @@ class Trainer:
             "message": _message(run, diagnosis),
             "diagnosis": diagnosis,
         }
-        return Outcome(fields, None if run.outcome in ("diverged", "cancelled") else run.theta)
+        return Outcome(fields, None if run.outcome in ("diverged", "cancelled") else run.theta, J)
+
+    def _cost(self, rows: Examples | None) -> Cost:
+        options = self.options
+        if rows is None or options.loss == "squared":
+            return self.dataset.squared_cost(goal_of(options))
+        if options.method == "exact":
+            raise InputError(f"{options.loss} loss has no closed form; use method=batch")
+        if options.loss == "logistic" and not 0 <= rows.Y.min() <= rows.Y.max() <= 1:
+            raise InputError("logistic loss needs targets from 0 to 1")
+        return RowCost.of(rows, goal_of(options))
 
     @property
     def _stop(self) -> Stop:
@@ -77,7 +98,7 @@ class Trainer:
         return Stop(count or _DEFAULT_PASSES[options.method], options.tolerance, open_ended)
 
     def _solver(
-        self, J: Quadratic, start: Array, rule: Rule | None, examples: Examples | None
+        self, J: Cost, start: Array, rule: Rule | None, examples: Examples | None
     ) -> tuple[Iterator[Array], Callable[[], float]]:
         """The series of θ, in raw units, and a way to find the greatest stable α."""
         options = self.options
@@ -86,7 +107,7 @@ class Trainer:
         if rule is None:
             solver = batch if examples is None else self._passes(examples)
             return solver.auto_steps(J, start), lambda: math.inf
-        scaling = Scaling(J.mean[: J.d], J.spread) if options.scale else None
+        scaling = J.squared.standardising if options.scale else None
         if scaling:
             J, start = J.scaled(scaling), scaling.from_raw(start)
             examples = examples and replace(examples, X=scaling.features(examples.X))
@@ -94,7 +115,10 @@ class Trainer:
             steps, limit = batch.textbook_steps(J, start, rule), lambda: batch.stable_rate(J, rule)
         else:
             passes = self._passes(examples)
-            steps, limit = passes.textbook_steps(start, rule), lambda: passes.stable_rate(rule)
+            steps, limit = (
+                passes.textbook_steps(J, start, rule),
+                lambda: passes.stable_rate(J, rule),
+            )
         return map(scaling.to_raw, steps) if scaling else steps, limit
 
     def _passes(self, examples: Examples) -> Any:
@@ -104,7 +128,7 @@ class Trainer:
         shuffle = options.alpha == "auto" if options.shuffle is None else options.shuffle
         batch_size = options.batch_size if options.method == "minibatch" else 1
         shuffler = np.random.default_rng(options.seed) if shuffle else None
-        return Passes(examples, batch_size, options.intercept, shuffler)
+        return Passes(examples, batch_size, shuffler)
 
     def _curve(self, run: Run) -> dict[str, Any]:
         history = run.history
@@ -119,6 +143,11 @@ class Trainer:
 
     def _progress(self, run: Run) -> dict[str, Any]:
         return self._curve(run) | {"theta": by_target(self.dataset, run.theta), "J": finite(run.J)}
+
+
+def needs_rows(options: Training) -> bool:
+    """Whether the summary is not enough."""
+    return options.method in ("sgd", "minibatch") or options.loss != "squared"
 
 
 def _no_data(message: str) -> Outcome:

@@ -36,6 +36,22 @@ class Metrics(Document):
 
     mae: float | None = None
     rmse: float | None = None
+    recent_mae: float | None = None
+    recent_rmse: float | None = None
+    # The same, had the mean of the earlier targets been predicted.
+    baseline_mae: float | None = None
+    baseline_rmse: float | None = None
+    recent_baseline_mae: float | None = None
+    recent_baseline_rmse: float | None = None
+
+
+class Statistics(Document):
+    """How θ fits one target, over the rows that J covers. Null where the theory does not hold."""
+
+    r2: float | None
+    rmse: float | None
+    residual_std: float | None = None
+    standard_errors: list[float | None] | None = None
 
 
 class Snapshot(Document):
@@ -51,6 +67,10 @@ class Snapshot(Document):
     theta: dict[str, list[float]]  # by target: the intercept, then one slope per feature
     J: float | None
     J_min: float | None
+    J_covers: str = "all rows"
+    huber_delta: dict[str, float] | None = None
+    statistics: dict[str, Statistics] = {}
+    collinear: list[str] = []  # features that are constant, or that the data cannot tell apart
     metrics: Metrics
     settings: Settings
     warnings: list[str]

@@ -7,6 +7,7 @@ from thetastream.errors import InputError
 MAX_MAGNITUDE = 1e100  # squares, and sums of squares, of such numbers stay finite
 MAX_FEATURES = 2_500
 MAX_TARGETS = 100
+MAX_WINDOW = 1_000_000
 MAX_NAME_LENGTH = 256
 MAX_ENTRY_BYTES = 64 * 2**20
 

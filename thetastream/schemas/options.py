@@ -15,7 +15,13 @@ from pydantic import (
 )
 
 from thetastream.errors import InputError, suggestion
-from thetastream.schemas.limits import MAX_FEATURES, MAX_MAGNITUDE, MAX_NAME_LENGTH, MAX_TARGETS
+from thetastream.schemas.limits import (
+    MAX_FEATURES,
+    MAX_MAGNITUDE,
+    MAX_NAME_LENGTH,
+    MAX_TARGETS,
+    MAX_WINDOW,
+)
 
 
 def _from_json(value: Any) -> Any:
@@ -49,6 +55,7 @@ Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
 Names = Annotated[list[Name], BeforeValidator(_as_list), AfterValidator(_check_names)]
 Number = Annotated[float, Field(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
 Positive = Annotated[float, Field(gt=0, le=MAX_MAGNITUDE)]
+Penalty = Annotated[float, Field(ge=0, le=MAX_MAGNITUDE)]
 Count = Annotated[int, Field(ge=1, le=10**15)]
 Initial = Annotated[
     list[Number] | dict[str, list[Number]] | Literal["current"], BeforeValidator(_from_json)
@@ -88,6 +95,14 @@ class Objective(Options):
     """What J is."""
 
     intercept: bool = Field(default=True, description="Fit an intercept; if false it stays 0.")
+    loss: Literal["squared", "huber", "logistic"] = Field(
+        default="squared", description="Use huber against outliers, logistic for yes/no targets."
+    )
+    huber_delta: Positive | Literal["auto"] = Field(
+        default="auto", description="The error beyond which huber loss grows only linearly."
+    )
+    l1: Penalty = Field(default=0.0, description="Adds l1·Σ|slope| to J.")
+    l2: Penalty = Field(default=0.0, description="Adds ½·l2·Σslope² to J.")
 
 
 class Descent(Options):
@@ -132,6 +147,18 @@ class Dataset(Options):
         max_length=MAX_FEATURES,
         description="The columns to learn from; others are then ignored. Default: the first row's.",
     )
+    half_life: Positive | None = Field(
+        default=None, description="A row's weight halves over this many later rows."
+    )
+    window: int | None = Field(
+        default=None, ge=1, le=MAX_WINDOW, description="Only this many of the latest rows count."
+    )
+
+    @model_validator(mode="after")
+    def _one_way_to_forget(self) -> Self:
+        if self.half_life and self.window:
+            raise ValueError("give half_life or window, not both; null clears either")
+        return self
 
     @model_validator(mode="after")
     def _no_target_is_a_feature(self) -> Self:
@@ -149,6 +176,17 @@ class Settings(Objective, Descent, Dataset):
     keep: int = Field(
         default=256 * 2**20, ge=0, le=2**60, description="Bytes of learned rows to keep buffered."
     )
+
+    @model_validator(mode="after")
+    def _penalties_need_a_fixed_scale(self) -> Self:
+        if self.scale and self.alpha != "auto" and (self.l1 or self.l2):
+            raise ValueError("as rows arrive, scale cannot go with l1 or l2; use alpha=auto")
+        return self
+
+    @property
+    def usual_mode(self) -> str:
+        """Only squared loss has a summary for `batch` mode to follow cheaply."""
+        return "batch" if self.loss == "squared" else "sgd"
 
 
 class Training(Objective, Descent):

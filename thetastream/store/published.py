@@ -17,6 +17,15 @@ class Published:
         document = self._connection.call("GET", self._keys.model)
         return Snapshot.model_validate_json(document) if document else None
 
+    def with_state(self) -> tuple[Snapshot, bytes, bytes] | None:
+        """The model, its stored state and that state's format, all of one version."""
+        document, state, stored_format = self._connection.script("inspect", self._keys.all)
+        return (
+            (Snapshot.model_validate_json(document), state, stored_format)
+            if document and state
+            else None
+        )
+
     def fault(self) -> str:
         return str((self._connection.call("GET", self._keys.fault) or b"").decode())
 

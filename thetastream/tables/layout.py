@@ -11,6 +11,8 @@ from thetastream.schemas.documents import Rejection
 from thetastream.schemas.limits import MAX_FEATURES, MAX_MAGNITUDE, MAX_NAME_LENGTH
 from thetastream.tables.table import UNREADABLE, WEIGHT, Places, Rows, Table, rejection
 
+_YES_NO = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
+
 
 @dataclass
 class Checked:
@@ -24,6 +26,7 @@ class Layout:
     targets: list[str]
     features: list[str] | None  # None until the first complete, valid row fixes them
     ignores_others: bool = False
+    yes_no: bool = False  # the targets are probabilities
 
     def check(self, rows: Rows) -> Checked:
         """Sort rows into examples and rejections, both in the order of arrival."""
@@ -68,6 +71,8 @@ class Layout:
             return Checked(nothing, None, [rejection(place, *fault) for place in every])
         where = {name: column for column, name in enumerate(table.names)}
         faults: dict[int, tuple[str, str, object]] = {}
+        if self.yes_no:
+            table = _with_yes_no(table, [where[name] for name in self.targets], faults)
         X, Y, weights = (
             _checked_numbers(table, [where[name] for name in names], faults)
             for names in (features, self.targets, [WEIGHT] if WEIGHT in where else [])
@@ -105,6 +110,19 @@ class Layout:
                 if not 1 <= len(name) <= MAX_NAME_LENGTH:
                     return f"a column's name has 1 to {MAX_NAME_LENGTH} characters", name
         return None
+
+
+def _with_yes_no(
+    table: Table, columns: list[int], faults: dict[int, tuple[str, str, object]]
+) -> Table:
+    numbers = np.hstack(table.blocks)
+    for j in columns:
+        if text := table.texts.get(j):
+            meanings = [_YES_NO.get(label.strip().casefold(), np.nan) for label in text.labels]
+            numbers[text.codes >= 0, j] = np.array(meanings)[text.codes[text.codes >= 0]]
+        for row in np.flatnonzero((numbers[:, j] < 0) | (numbers[:, j] > 1)).tolist():
+            faults.setdefault(row, ("expected yes, no, or 0 to 1", table.names[j], numbers[row, j]))
+    return Table(table.names, [numbers], table.texts)
 
 
 def _checked_numbers(

@@ -1,19 +1,14 @@
-"""All that is stored of a model, and its bytes: MessagePack, with arrays as raw float64."""
+"""All that is stored of a model, as the parts of its state hash."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
-import msgspec
-import numpy as np
-
-from thetastream.errors import StoreError
+from thetastream.core.examples import Examples
+from thetastream.learning.codec import FORMAT, check_format, decode, encode
 from thetastream.learning.learner import Learner
 from thetastream.schemas.options import Settings
 from thetastream.tables.entries import Producers
 from thetastream.workers.position import Position
-
-FORMAT = 1
 
 
 @dataclass
@@ -23,41 +18,31 @@ class State:
     producers: Producers = field(default_factory=Producers)
     version: int = 0
 
+    def __post_init__(self) -> None:
+        self._pages: dict[int, tuple[Examples, bytes]] = {}  # so that each is encoded only once
+
     def to_parts(self) -> dict[str, bytes]:
+        window, known = self.learner.dataset.window, self._pages
+        self._pages = {
+            number: known[number]
+            if number in known and known[number][0] is page
+            else (page, encode(page))
+            for number, page in (window.pages.items() if window else ())
+        }
         return {
             "format": b"%d" % FORMAT,
             "consumed": b"%d" % self.position.consumed,  # lets clients work out the backlog
-            "state": _ENCODER.encode(self),
+            "state": encode(self),
+            **{f"page:{number}": data for number, (_, data) in self._pages.items()},
         }
 
     @classmethod
     def from_parts(cls, parts: Mapping[str, bytes]) -> "State":
         if not parts:
             return cls()
-        stored_format = parts.get("format", b"none").decode(errors="replace")
-        if stored_format != str(FORMAT):
-            raise StoreError(
-                f"its state has format {stored_format}, and this version reads up to {FORMAT}; "
-                "upgrade thetastream"
-            )
-        try:
-            return _DECODER.decode(parts["state"])
-        except (KeyError, msgspec.DecodeError) as error:
-            raise StoreError(f"its stored state is damaged: {error}") from None
-
-
-def _encode(value: Any) -> Any:
-    if isinstance(value, np.ndarray):
-        return value.shape, value.astype("<f8", copy=False).tobytes()
-    return value.item() if isinstance(value, np.generic) else value.model_dump()
-
-
-def _decode(kind: type, value: Any) -> Any:
-    if kind is Settings:
-        return Settings.model_validate(value)
-    shape, data = value
-    return np.frombuffer(data, "<f8").reshape(shape).copy()
-
-
-_ENCODER = msgspec.msgpack.Encoder(enc_hook=_encode)
-_DECODER = msgspec.msgpack.Decoder(State, dec_hook=_decode)
+        check_format(parts.get("format"))
+        state = decode(parts.get("state", b""), cls)
+        if window := state.learner.dataset.window:
+            numbers = sorted(int(name[5:]) for name in parts if name.startswith("page:"))
+            window.pages = {number: decode(parts[f"page:{number}"], Examples) for number in numbers}
+        return state

@@ -1,0 +1,83 @@
+"""What the solvers need of J, whichever loss it is made of."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from thetastream.core.examples import Array
+from thetastream.core.losses import Goal
+from thetastream.core.rule import Scaling
+
+if TYPE_CHECKING:
+    from thetastream.core.quadratic import Quadratic
+
+
+class Cost(ABC):
+    goal: Goal
+    units: Array  # each slope here is the user's slope times this; penalties apply to the user's
+
+    @abstractmethod
+    def loss(self, theta: Array) -> float:
+        """J without the penalties."""
+
+    @abstractmethod
+    def loss_gradient(self, theta: Array) -> Array:
+        """Xᵀδ / m"""
+
+    @abstractmethod
+    def implicit_step(self, theta: Array, rate: float) -> Array:
+        """A step that cannot raise J, however great the rate."""
+
+    @abstractmethod
+    def scaled(self, scaling: Scaling) -> Self:
+        """The same J, for θ in other coordinates."""
+
+    @property
+    @abstractmethod
+    def minimum(self) -> Array: ...
+
+    @property
+    @abstractmethod
+    def squared(self) -> "Quadratic":
+        """Squared loss on the same rows."""
+
+    @property
+    @abstractmethod
+    def bowl(self) -> tuple["Quadratic", float]:
+        """A quadratic that, times the number, curves as J does at its minimum."""
+
+    @property
+    @abstractmethod
+    def deltas(self) -> Array:
+        """Huber's threshold for each target."""
+
+    @abstractmethod
+    def is_near_minimum(self, gap: float, share: float) -> bool:
+        """Whether a gap is within this share of J_min, or is lost in rounding."""
+
+    def cost(self, theta: Array) -> float:
+        return self.loss(theta) + self.penalty(theta)
+
+    def penalty(self, theta: Array) -> float:
+        if not (self.goal.l1 or self.goal.l2):
+            return 0.0
+        slopes = theta[:, 1:] / self.units
+        return float(
+            self.goal.l1 * np.abs(slopes).sum() + self.goal.l2 * np.vdot(slopes, slopes) / 2
+        )
+
+    def gradient(self, theta: Array) -> Array:
+        """Of all but the l1 penalty, which has a corner and takes a step of its own."""
+        gradient = self.loss_gradient(theta)
+        if self.goal.l2:
+            gradient[:, 1:] += self.goal.l2 * theta[:, 1:] / self.units**2
+        return gradient
+
+    @cached_property
+    def least(self) -> float:
+        return self.cost(self.minimum)
+
+    def gap(self, theta: Array) -> float:
+        return self.cost(theta) - self.least

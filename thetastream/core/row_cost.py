@@ -1,0 +1,130 @@
+"""J for the losses that have no summary and no closed form: it takes a pass over the rows."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from thetastream.core import losses
+from thetastream.core.cost import Cost
+from thetastream.core.examples import Array, Examples, predict
+from thetastream.core.losses import Goal
+from thetastream.core.quadratic import Quadratic
+from thetastream.core.rule import Scaling
+from thetastream.core.summary import Summary
+
+_MOST_NEWTON_STEPS = 200
+_MOST_DELTA_ROUNDS = 50
+NEGLIGIBLE_LOSS = 1e-10  # logistic loss only nears 0, as θ grows for ever
+
+
+@dataclass
+class RowCost(Cost):
+    examples: Examples
+    goal: Goal
+    units: Array
+    thresholds: Array
+    guess: Array  # where the search for the minimum starts
+
+    @classmethod
+    def of(cls, examples: Examples, goal: Goal, guess: Array | None = None) -> Self:
+        d, k = examples.X.shape[1], examples.Y.shape[1]
+        J = cls(examples, goal, np.ones(d), np.full(k, goal.delta or 1.0), np.zeros((k, 1 + d)))
+        if guess is None:
+            guess = J.squared.minimum if goal.loss == losses.HUBER else J.guess
+        J.guess = guess
+        return J._with_fitted_deltas() if goal.loss == losses.HUBER and not goal.delta else J
+
+    def _with_fitted_deltas(self) -> Self:
+        """Fit θ to the threshold and the threshold to θ's errors in turn, until they agree."""
+        floor = 1e-7 * np.sqrt(self.squared.variances[len(self.units) :]) + 1e-100
+        J, theta = self, self.guess
+        for _ in range(_MOST_DELTA_ROUNDS):
+            errors = np.abs(predict(theta, self.examples.X) - self.examples.Y)
+            deltas = np.maximum(losses.DELTA_PER_MEDIAN * self._median(errors), floor)
+            if J is not self and np.allclose(deltas, J.deltas, rtol=1e-7, atol=0):
+                break
+            J = replace(self, thresholds=deltas, guess=theta)
+            theta = J.minimum
+        return J
+
+    def _median(self, values: Array) -> Array:
+        weights = self.examples.weights
+        if weights is None:
+            return np.asarray(np.median(values, axis=0))
+        return np.quantile(values, 0.5, axis=0, weights=weights, method="inverted_cdf")
+
+    @cached_property
+    def _shares(self) -> Array:
+        weights = self.examples.each_weight()
+        return weights / float(weights.sum())
+
+    def _arguments(self, theta: Array) -> tuple[int, Array, Array, Array]:
+        return self.goal.loss, predict(theta, self.examples.X), self.examples.Y, self.deltas
+
+    def loss(self, theta: Array) -> float:
+        return float((self._shares @ losses.value(*self._arguments(theta))).sum())
+
+    def loss_gradient(self, theta: Array) -> Array:
+        pulls = losses.slope(*self._arguments(theta)).T * self._shares
+        return np.column_stack([pulls.sum(axis=1) * self.goal.intercept, pulls @ self.examples.X])
+
+    def implicit_step(self, theta: Array, rate: float) -> Array:
+        """The implicit step on the quadratic that matches J at θ, halved until J falls."""
+        arguments = self._arguments(theta)
+        curvatures = losses.curvature(*arguments)
+        aims = arguments[1] - losses.slope(*arguments) / curvatures
+        step: Array = -theta
+        for j in range(len(theta)):
+            bowl, _ = self._quadratic(aims[:, [j]], curvatures[:, j])
+            step[j] += (bowl.minimum if rate == np.inf else bowl.implicit_step(theta[[j]], rate))[0]
+        before = self.cost(theta)
+        for halvings in range(60):
+            stepped = theta + step * 0.5**halvings
+            if self.cost(stepped) <= before:
+                return stepped
+        return theta
+
+    @cached_property
+    def minimum(self) -> Array:
+        """By Newton's method: implicit steps of infinite rate."""
+        theta, cost = self.guess, self.cost(self.guess)
+        for _ in range(_MOST_NEWTON_STEPS):
+            if self.goal.loss == losses.LOGISTIC and cost < NEGLIGIBLE_LOSS:
+                break
+            theta = self.implicit_step(theta, np.inf)
+            before, cost = cost, self.cost(theta)
+            if before - cost <= 1e-14 * cost:
+                break
+        return theta
+
+    def is_near_minimum(self, gap: float, share: float) -> bool:
+        blur = 1e-15 * np.abs(self.examples.Y[0]).sum()
+        return bool(gap <= (share + 1e-15) * self.least + blur**2)
+
+    def scaled(self, scaling: Scaling) -> Self:
+        examples = replace(self.examples, X=scaling.features(self.examples.X))
+        units, guess = self.units * scaling.spread, scaling.from_raw(self.guess)
+        return replace(self, examples=examples, units=units, guess=guess)
+
+    @cached_property
+    def squared(self) -> Quadratic:
+        return self._quadratic(self.examples.Y, np.ones(len(self.examples)))[0]
+
+    @cached_property
+    def bowl(self) -> tuple[Quadratic, float]:
+        curvatures = losses.curvature(*self._arguments(self.minimum))
+        return self._quadratic(self.examples.Y, curvatures.mean(axis=1))
+
+    @property
+    def deltas(self) -> Array:
+        return self.thresholds
+
+    def _quadratic(self, Y: Array, curvatures: Array) -> tuple[Quadratic, float]:
+        """Squared loss with the rows weighted by curvature, and the mean curvature."""
+        d, steepness = len(self.units), float(self._shares @ curvatures)
+        weighted = Examples(self.examples.X, Y, self.examples.each_weight() * curvatures)
+        goal = self.goal._replace(l1=self.goal.l1 / steepness, l2=self.goal.l2 / steepness)
+        bowl = Quadratic.of(Summary.empty(d + Y.shape[1]).add(weighted), d, goal)
+        return replace(bowl, units=self.units), steepness
