@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo up test lint bench constraints
+.PHONY: demo up test lint bench accuracy constraints
 
 demo: .venv/.has-product
 	$(BIN)/thetastream demo --once
@@ -22,6 +22,9 @@ lint: .venv/.has-lint
 
 bench: .venv/.has-bench
 	$(BIN)/python -m benchmarks
+
+accuracy: .venv/.has-bench .venv/.has-test
+	$(BIN)/python -m benchmarks.accuracy
 
 # Run after changing the dependencies in pyproject.toml. Existing pins are kept where they fit.
 constraints: | .venv/.created
