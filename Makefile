@@ -23,7 +23,7 @@ lint: .venv/.has-lint
 bench: .venv/.has-bench
 	$(BIN)/python -m benchmarks
 
-accuracy: .venv/.has-bench .venv/.has-test
+accuracy: .venv/.has-bench
 	$(BIN)/python -m benchmarks.accuracy
 
 # Run after changing the dependencies in pyproject.toml. Existing pins are kept where they fit.

@@ -55,10 +55,6 @@ def test_nist_sets_get_ten_digits_or_nearly_those_of_qr(real_stream, data_dir, n
     qr = problem.digits(sm.OLS(y, problem.design).fit(method="qr").params)
     digits, wanted = problem.digits(model.theta["y"]), min(10, qr - 1.5)
     assert model.collinear == []
-    if (name, chunk) == ("Filip", 1) and 6 <= digits < wanted:
-        pytest.xfail(
-            f"{digits:.2f} digits, not {wanted:.2f}: the factor is rounded after every row"
-        )
     assert digits >= wanted
 
 

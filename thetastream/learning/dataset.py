@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -15,15 +16,17 @@ from thetastream.tables.layout import Checked, Layout
 from thetastream.tables.table import Rows
 
 _HALF_LIVES_THAT_MATTER = 64
+_ROWS_TO_SETTLE = 100
 
 
 @dataclass
 class Dataset:
     layout: Layout
-    summary: Summary
+    settled: Summary  # of the rows that are in neither `window` nor `latest`
     half_life: float | None = None
     window_size: int | None = None
     window: Window | None = None
+    latest: Examples | None = None  # each merge rounds, so rows join `settled` many at a time
     rows: int = 0
     rejected: int = 0
 
@@ -59,18 +62,29 @@ class Dataset:
 
     def add(self, examples: Examples) -> None:
         if not self.rows:
-            self.summary = Summary.empty(examples.X.shape[1] + examples.Y.shape[1])
+            self.settled = Summary.empty(examples.X.shape[1] + examples.Y.shape[1])
         self.rows += len(examples)
         if self.window_size:
             self.window = self.window or Window(self.window_size, examples[:0])
             self.window.add(examples)
-            self.summary = self.window.summary()
-        elif self.half_life:
-            self.summary = self.summary.faded(len(examples) / self.half_life).add(
-                self.weighed(examples)
-            )
+        elif len(examples) >= _ROWS_TO_SETTLE:
+            self.settled, self.latest = self._merge(self.summary, examples), None
         else:
-            self.summary = self.summary.add(examples)
+            self.latest = Examples.join([self.latest or examples[:0], examples])
+            if len(self.latest) >= _ROWS_TO_SETTLE:
+                self.settled, self.latest = self.summary, None
+        self.__dict__.pop("summary", None)
+
+    @cached_property
+    def summary(self) -> Summary:
+        if self.window:
+            return self.window.summary()
+        return self._merge(self.settled, self.latest) if self.latest else self.settled
+
+    def _merge(self, summary: Summary, examples: Examples) -> Summary:
+        if self.half_life:
+            summary = summary.faded(len(examples) / self.half_life)
+        return summary.add(self.weighed(examples))
 
     def weighed(self, latest: Examples) -> Examples:
         """The latest rows as J counts them."""
