@@ -67,13 +67,20 @@ class Model:
         data = gather(X, y, weights, targets=() if y is None else self._targets_for(y))
         return self.push_tables([data])
 
-    def push_tables(self, tables: Iterable[Table | list[dict[str, Any]]]) -> int:
+    def push_tables(
+        self,
+        tables: Iterable[Table | list[dict[str, Any]]],
+        on_sent: Callable[[str, Any], None] | None = None,
+    ) -> int:
+        """Send tables in order. `on_sent` is told of each entry: its id, and the rows in it."""
         from thetastream.tables.outgoing import entries_of
 
         sent = 0
         for table in tables:
-            for fields in entries_of(table):
-                self._log.append(fields)
+            for fields, rows in entries_of(table):
+                entry_id = self._log.append(fields)
+                if on_sent:
+                    on_sent(entry_id, rows)
             sent += len(table)
         return sent
 

@@ -1,13 +1,14 @@
 """`fit`: the worker's training, on data at hand, with no Redis."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from pydantic import Field, PrivateAttr
 
-from thetastream.core.examples import Array, Examples
+from thetastream.core.examples import Array
 from thetastream.errors import InputError
 from thetastream.learning.dataset import Dataset
 from thetastream.learning.intervals import Interval, IntervalPredictor
@@ -16,11 +17,13 @@ from thetastream.learning.training import Outcome, Trainer, needs_rows
 from thetastream.schemas.documents import FAILED, Metrics, Rejection, Result
 from thetastream.schemas.options import Dataset as DatasetOptions
 from thetastream.schemas.options import Objective, Settings, Training
+from thetastream.tables.alignment import Aligned
 from thetastream.tables.frames import as_rows, gather, target_names
 from thetastream.tables.prediction import Predictor
 from thetastream.tables.table import Rows, Table
 
 _KEPT_REJECTIONS = 1000
+_ROWS_TO_FIND_COLUMNS = 1_000_000
 _PROGRESS_SECONDS = 0.1
 
 
@@ -58,7 +61,7 @@ def fit(X: Any, y: Any = None, weights: Any = None, **options: Any) -> Fit:
         settings = FitOptions.parse(options)
     except InputError as error:
         refused = Outcome({"status": "invalid", "message": str(error)})
-        return _report(Dataset.empty(FitOptions(), False), FitOptions(), refused, [])
+        return _report(Dataset.empty(FitOptions(), FitOptions()), FitOptions(), refused, [])
     return _fit([as_rows(gather(X, y, weights, targets=settings.targets))], settings, None)
 
 
@@ -68,25 +71,42 @@ def fit_tables(
     on_progress: Callable[[Result], None] | None = None,
 ) -> Fit:
     """`fit` for data that comes a table at a time. Batch descent holds only one in memory."""
-    return _fit(map(Rows.of, tables), FitOptions.parse(options), on_progress)
+    return _fit(_numbered(tables), FitOptions.parse(options), on_progress)
+
+
+def _numbered(tables: Iterable[Table]) -> Iterator[Rows]:
+    earlier = 0
+    for table in tables:
+        yield Rows.of(table, earlier)
+        earlier += len(table)
+
+
+def _read(
+    source: Iterator[Rows], options: FitOptions
+) -> tuple[Dataset, list[Aligned | None], list[Rejection]]:
+    """The dataset, its rows if the run will need them, and the first rejections."""
+    trial, heard = Dataset.empty(options, options).trial, []
+    while trial.is_open and (rows := next(source, None)):
+        trial.hear(rows)
+        heard.append(rows)
+        if trial.names is None and sum(each.count for each in heard) > _ROWS_TO_FIND_COLUMNS:
+            break
+    dataset, kept = Dataset.empty(options, options, trial), []
+    rejections: list[Rejection] = []
+    for rows in chain(heard, source):
+        usable, refused = dataset.check(rows)
+        rejections += refused[: _KEPT_REJECTIONS - len(rejections)]
+        for examples, _ in dataset.examples(usable, stepwise=False):
+            dataset.add(examples)
+        if needs_rows(options):
+            kept.append(usable)
+    return dataset, kept, rejections
 
 
 def _fit(
     source: Iterable[Rows], options: FitOptions, on_progress: Callable[[Result], None] | None
 ) -> Fit:
-    dataset, seen = Dataset.empty(options, options.loss == "logistic"), 0
-    kept: list[Examples] = []
-    rejections: list[Rejection] = []
-    for rows in source:
-        checked = dataset.check(rows)
-        for refusal in checked.rejections[: _KEPT_REJECTIONS - len(rejections)]:
-            rejections.append(refusal.model_copy(update={"row": seen + refusal.row}))
-        seen += rows.count
-        if len(checked.examples):
-            dataset.add(checked.examples)
-            if needs_rows(options):
-                kept.append(checked.examples)
-
+    dataset, kept, rejections = _read(iter(source), options)
     due = time.monotonic() + _PROGRESS_SECONDS
 
     def carry_on(progress: Callable[[], dict[str, Any]]) -> bool:
@@ -97,7 +117,7 @@ def _fit(
         return True
 
     try:
-        trainer = Trainer(dataset, options, lambda: Examples.join(kept), carry_on)
+        trainer = Trainer(dataset, options, lambda: dataset.as_examples(kept), carry_on)
         outcome = trainer.train(np.zeros(dataset.theta_shape))
     except InputError as error:
         outcome = Outcome({"status": "invalid", "message": str(error)})

@@ -23,7 +23,7 @@ from thetastream.core.compiled import (
     VECTOR,
     kernel,
 )
-from thetastream.core.examples import Array, Examples
+from thetastream.core.examples import Array, Examples, select, select_slopes
 from thetastream.core.losses import (
     HUBER,
     LOGISTIC,
@@ -225,6 +225,13 @@ class Adaptive:
         best = np.array([lanes[:, _serving(self.losses, j)] for j, lanes in enumerate(self.thetas)])
         best[:, 0] -= (best[:, 1:] * self.moments[0]).sum(axis=1)
         return best
+
+    def select(self, sources: list[int]) -> None:
+        self.moments = select(self.moments, sources, axis=1)
+        self.thetas, self.pending = (
+            select_slopes(self.thetas, sources),
+            select_slopes(self.pending, sources),
+        )
 
     def learn(self, examples: Examples, goal: Goal, batch_size: int, retention: float) -> Array:
         """Learn the rows in order. Returns each one's h from just before."""

@@ -25,6 +25,9 @@ class Examples:
         weights = None if self.weights is None else self.weights[rows]
         return Examples(self.X[rows], self.Y[rows], weights)
 
+    def selected(self, sources: Sequence[int]) -> "Examples":
+        return Examples(select(self.X, sources, axis=1), self.Y, self.weights)
+
     def each_weight(self) -> Array:
         return np.ones(len(self)) if self.weights is None else self.weights
 
@@ -45,6 +48,17 @@ class Examples:
             np.require(a, requirements=["C", "A"]) for a in (self.X, self.Y, self.each_weight())
         )
         return X, Y, weights
+
+
+def select(array: Array, sources: Sequence[int], axis: int) -> Array:
+    """The slices at these places along an axis; -1 stands for a new one, of zeros."""
+    zeros = np.zeros([1 if each == axis else size for each, size in enumerate(array.shape)])
+    return np.concatenate([array, zeros], axis).take(np.array(sources, int), axis)
+
+
+def select_slopes(theta: Array, sources: Sequence[int]) -> Array:
+    """`select` for anything shaped like θ."""
+    return select(theta, [0, *(source + (source >= 0) for source in sources)], axis=1)
 
 
 def predict(theta: Array, X: Array) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from thetastream.core.compiled import BOOL, FLOAT, IN_MATRIX, IN_VECTOR, MATRIX, VECTOR, kernel
-from thetastream.core.examples import Array, Examples
+from thetastream.core.examples import Array, Examples, select
 from thetastream.core.rule import Scaling
 
 
@@ -34,6 +34,9 @@ class Scaler:
     @property
     def scaling(self) -> Scaling:
         return Scaling(self.mean, np.sqrt(np.where(self.variance > 0, self.variance, 1.0)))
+
+    def select(self, sources: list[int]) -> None:
+        self.mean, self.variance = select(np.array([self.mean, self.variance]), sources, axis=1)
 
     def standardise(self, examples: Examples, centred: bool) -> Examples:
         """Each row in the scale of the rows up to and including it."""

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from thetastream.core.examples import Array, Examples
-from thetastream.core.triangles import absorb, reciprocal_condition
+from thetastream.core.examples import Array, Examples, select, select_slopes
+from thetastream.core.triangles import absorb, reciprocal_condition, triangulate
 
 _BLOCK_CELLS = 50_000  # a block of rows stays in the processor's cache
 _FEW_ROWS = 128  # up to here, orthogonal steps cost no more than moments
@@ -47,6 +47,16 @@ class Summary:
             for block in _blocks(examples, moved.origin):
                 factor = absorb(factor, block)
         return Summary(moved.origin, factor)
+
+    def selected(self, sources: list[int]) -> "Summary":
+        """Of these columns, in their order; -1 is a new one that has been 0 in every row."""
+        factor = select_slopes(self.factor, sources)
+        kept = [source for source in sources if source >= 0]
+        if kept == list(range(len(self.origin))):  # columns were only added, so it stays triangular
+            factor = select_slopes(factor.T, sources).T
+        else:
+            factor = triangulate(factor)
+        return Summary(select(self.origin, sources, axis=0), factor)
 
     def faded(self, half_lives: float) -> "Summary":
         return Summary(self.origin, self.factor * 0.5 ** (half_lives / 2))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from thetastream.core.compiled import GOAL, IN_MATRIX, IN_VECTOR, INT, MATRIX, RULE, VECTOR, kernel
-from thetastream.core.examples import Array, Examples
+from thetastream.core.examples import Array, Examples, select_slopes
 from thetastream.core.losses import HUBER, Goal, followed_delta, shrink, slope
 from thetastream.core.rule import Rule, rate_at
 
@@ -86,6 +86,12 @@ class Textbook:
     @classmethod
     def start(cls, theta: Array, deltas: Array, units: Array) -> "Textbook":
         return cls(theta.copy(), np.zeros(theta.shape), np.zeros(theta.shape), deltas.copy(), units)
+
+    def select(self, sources: list[int]) -> None:
+        self.theta, self.gradient, self.velocity = (
+            select_slopes(array, sources) for array in (self.theta, self.gradient, self.velocity)
+        )
+        self.units = np.ones(len(sources))
 
     def learn(self, examples: Examples, rule: Rule, goal: Goal, batch_size: int) -> Array:
         """Learn the rows in order. Returns each one's h from just before."""

@@ -32,6 +32,10 @@ class Window:
             del self.pages[min(self.pages)]
             self._inner = None
 
+    def select(self, sources: list[int]) -> None:
+        self.pages = {number: page.selected(sources) for number, page in self.pages.items()}
+        self.tail, self._inner = self.tail.selected(sources), None
+
     def examples(self) -> Examples:
         return Examples.join([*self.pages.values(), self.tail])[-self.size :]
 

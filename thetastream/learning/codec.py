@@ -8,7 +8,6 @@ import numpy as np
 
 from thetastream.errors import StoreError
 from thetastream.learning.dataset import Dataset
-from thetastream.schemas.options import Settings
 
 FORMAT = 1
 
@@ -57,8 +56,8 @@ def _encode(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value.model_dump()
 
 
-def _decode(kind: type, value: Any) -> Any:
-    if kind is Settings:
-        return Settings.model_validate(value)
+def _decode(kind: Any, value: Any) -> Any:
+    if isinstance(value, dict):
+        return kind.model_validate(value)
     shape, data = value
     return np.frombuffer(data, "<f8").reshape(shape).copy()

@@ -1,8 +1,6 @@
 """What `configure` and `train` do to a live model."""
 
-import copy
-from collections.abc import Callable, Iterator, Mapping
-from itertools import chain
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,13 +8,11 @@ import numpy as np
 from thetastream.core.examples import Examples
 from thetastream.errors import InputError
 from thetastream.learning.learner import Learner, refits_rows
+from thetastream.learning.replay import Buffer, rebuild
 from thetastream.learning.report import describe_dataset
 from thetastream.learning.rules import goal_of, initial_theta
 from thetastream.learning.training import Trainer
 from thetastream.schemas.options import Dataset, Descent, Objective, Settings, Training
-from thetastream.tables.table import Rows
-
-Buffer = Callable[[], Iterator[Rows]]  # the buffered rows, oldest first
 
 
 def configure(learner: Learner, options: Mapping[str, Any], buffer: Buffer) -> Learner:
@@ -27,11 +23,17 @@ def configure(learner: Learner, options: Mapping[str, Any], buffer: Buffer) -> L
         keeps_choice = new.loss == old.loss and "mode" not in options
         new = new if keeps_choice else Settings.parse({**new.model_dump(), "mode": new.usual_mode})
     changed = {name for name in Settings.model_fields if getattr(old, name) != getattr(new, name)}
-    if _changes_dataset(old, new, changed):
-        return _rebuild(learner, new, buffer)
+    if _changes_dataset(learner, new, changed):
+        try:
+            return rebuild(learner, new, buffer)
+        except InputError:
+            if not _only_drops_inputs(learner, new, changed):
+                raise
+        learner.drop_inputs(new.features or [])
 
     restarts = learner.dataset.rows and changed & {
         "mode",
+        "features",
         *Descent.model_fields,
         *Objective.model_fields,
     }
@@ -39,6 +41,7 @@ def configure(learner: Learner, options: Mapping[str, Any], buffer: Buffer) -> L
     if restarts and (diverged or "initial" in changed):
         theta = initial_theta(new, theta, new.targets, new.intercept)
     learner.settings = new
+    learner.dataset.layout.rules.intercept = learner.dataset.trial.rules.intercept = new.intercept
     if changed & {"loss", "huber_delta"}:
         learner.deltas = np.full(len(new.targets), goal_of(new).delta)
     if restarts:
@@ -49,38 +52,25 @@ def configure(learner: Learner, options: Mapping[str, Any], buffer: Buffer) -> L
     return learner
 
 
-def _changes_dataset(old: Settings, new: Settings, changed: set[str]) -> bool:
+def _changes_dataset(learner: Learner, new: Settings, changed: set[str]) -> bool:
+    old, has_text = (
+        learner.settings,
+        any(column.levels for column in learner.dataset.layout.columns),
+    )
     yes_no_changed = "loss" in changed and "logistic" in (old.loss, new.loss)
     return (
         bool(changed & Dataset.model_fields.keys())
         or yes_no_changed
+        or ("intercept" in changed and has_text)
         or refits_rows(old) != refits_rows(new)
     )
 
 
-def _rebuild(learner: Learner, settings: Settings, buffer: Buffer) -> Learner:
-    """Learn the buffered rows afresh, unless that would lose any that should still count."""
-    old, rebuilt = learner.dataset, Learner.new(settings)
-    layout, found, refused = copy.deepcopy(old.layout), 0, 0
-    for rows in buffer():
-        before = layout.check(rows)
-        found, refused = found + len(before.examples), refused + len(before.rejections)
-        refused_before = {refusal.row for refusal in before.rejections}
-        for refusal in rebuilt.learn(rows):
-            if old.rows and refusal.row not in refused_before:
-                raise InputError(
-                    "rows that the model has learned would be refused under these settings "
-                    f'(column "{refusal.field}": {refusal.reason}); use a new model'
-                )
-    needed = min(old.rows, rebuilt.dataset.reach)
-    if found < needed:
-        raise InputError(
-            f"these settings need the last {needed:.0f} rows again, and only {found} are "
-            "still buffered; use a new model, with a larger keep"
-        )
-    rebuilt.dataset.rows += max(0, old.rows - found)
-    rebuilt.dataset.rejected += max(0, old.rejected - refused)
-    return rebuilt
+def _only_drops_inputs(learner: Learner, new: Settings, changed: set[str]) -> bool:
+    """If so, the summary already holds the answer, however few rows are still buffered."""
+    inputs = learner.dataset.layout.wanted.inputs
+    kept = [name for name in inputs if name in (new.features or ())]
+    return changed == {"features"} and new.intercept and new.features == kept
 
 
 def train(
@@ -95,12 +85,17 @@ def train(
     training = Training.parse({**objective, **options})
     if (training.loss == "logistic") != (learner.settings.loss == "logistic"):
         raise InputError("logistic loss changes what θ predicts, so set it with configure")
+    if training.intercept != learner.settings.intercept and any(
+        c.levels for c in dataset.layout.columns
+    ):
+        raise InputError(
+            "the intercept decides which levels have features, so set it with configure"
+        )
 
     def load_examples() -> Examples:
         if dataset.window:
             return dataset.window.examples()
-        layout = copy.deepcopy(dataset.layout)
-        return Examples.join([layout.check(rows).examples for rows in chain(buffer(), [Rows()])])
+        return dataset.as_examples(dataset.layout.check(rows)[0] for rows in buffer())
 
     outcome = Trainer(dataset, training, load_examples, carry_on).train(learner.theta)
     if outcome.theta is None:

@@ -1,7 +1,9 @@
 """What a model knows of its rows: their columns, their count, their summary, and what fades."""
 
+import copy
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,17 +13,25 @@ from thetastream.core.losses import Goal
 from thetastream.core.quadratic import Quadratic
 from thetastream.core.summary import Summary
 from thetastream.core.window import Window
+from thetastream.schemas.documents import Rejection, RejectionCount
 from thetastream.schemas.options import Dataset as DatasetOptions
-from thetastream.tables.layout import Checked, Layout
+from thetastream.schemas.options import Objective
+from thetastream.tables.alignment import Aligned
+from thetastream.tables.layout import Layout, Slot
+from thetastream.tables.rules import Rules
 from thetastream.tables.table import Rows
+from thetastream.tables.trial import Trial
 
 _HALF_LIVES_THAT_MATTER = 64
 _ROWS_TO_SETTLE = 100
+_REASONS_KEPT = 50
 
 
 @dataclass
 class Dataset:
+    trial: Trial
     layout: Layout
+    slots: list[Slot]  # the features that the summary has
     settled: Summary  # of the rows that are in neither `window` nor `latest`
     half_life: float | None = None
     window_size: int | None = None
@@ -29,19 +39,29 @@ class Dataset:
     latest: Examples | None = None  # each merge rounds, so rows join `settled` many at a time
     rows: int = 0
     rejected: int = 0
+    reasons: list[RejectionCount] = field(default_factory=list)  # the most recent last
 
     @classmethod
-    def empty(cls, options: DatasetOptions, yes_no: bool) -> "Dataset":
-        layout = Layout(options.targets, options.features, options.features is not None, yes_no)
-        return cls(layout, Summary.empty(0), options.half_life, options.window)
+    def empty(
+        cls, options: DatasetOptions, objective: Objective, trial: Trial | None = None
+    ) -> "Dataset":
+        """With the columns that `trial` has decided on so far."""
+        trial = trial or Trial(Rules.of(options, objective), options.features)
+        layout = Layout.of(trial.rules, trial.verdict())
+        settled = Summary.empty(len(layout.slots) + len(options.targets))
+        return cls(trial, layout, list(layout.slots), settled, options.half_life, options.window)
 
     @property
     def features(self) -> list[str]:
-        return self.layout.features or []
+        return self.layout.features
+
+    @property
+    def targets(self) -> list[str]:
+        return self.layout.rules.targets
 
     @property
     def theta_shape(self) -> tuple[int, int]:
-        return len(self.layout.targets), 1 + len(self.features)
+        return len(self.targets), 1 + len(self.slots)
 
     @property
     def covered(self) -> int:
@@ -55,14 +75,40 @@ class Dataset:
             self.window_size or math.inf, _HALF_LIVES_THAT_MATTER * (self.half_life or math.inf)
         )
 
-    def check(self, rows: Rows) -> Checked:
-        checked = self.layout.check(rows)
-        self.rejected += len(checked.rejections)
-        return checked
+    def check(self, rows: Rows) -> tuple[Aligned | None, list[Rejection]]:
+        """The usable rows, and the rejections, which are counted."""
+        usable, rejections = (
+            (None, self.trial.explain(rows))
+            if self.trial.names is None
+            else self.layout.check(rows)
+        )
+        if rejections:
+            self._count(rejections)
+        return usable, rejections
+
+    def examples(
+        self, rows: Aligned | None, stepwise: bool
+    ) -> Iterator[tuple[Examples, list[int] | None]]:
+        """The rows as examples to `add`. Where the features change, each one's former place too."""
+        for examples in self.layout.examples(rows, stepwise) if rows else ():
+            sources = None
+            if self.layout.slots != self.slots:
+                former = {slot: place for place, slot in enumerate(self.slots)}
+                sources = [former.get(slot, -1) for slot in self.layout.slots]
+                self.reshape(sources)
+            yield examples, sources
+
+    def reshape(self, sources: list[int]) -> None:
+        """Take the layout's features from these places; -1 is one that has been 0 in every row."""
+        targets = range(len(self.slots), len(self.slots) + len(self.targets))
+        self.settled = self.settled.selected([*sources, *targets])
+        self.latest = self.latest and self.latest.selected(sources)
+        if self.window:
+            self.window.select(sources)
+        self.slots = list(self.layout.slots)
+        self.__dict__.pop("summary", None)
 
     def add(self, examples: Examples) -> None:
-        if not self.rows:
-            self.settled = Summary.empty(examples.X.shape[1] + examples.Y.shape[1])
         self.rows += len(examples)
         if self.window_size:
             self.window = self.window or Window(self.window_size, examples[:0])
@@ -72,7 +118,7 @@ class Dataset:
         else:
             self.latest = Examples.join([self.latest or examples[:0], examples])
             if len(self.latest) >= _ROWS_TO_SETTLE:
-                self.settled, self.latest = self.summary, None
+                self.settled, self.latest = self._merge(self.settled, self.latest), None
         self.__dict__.pop("summary", None)
 
     @cached_property
@@ -80,11 +126,6 @@ class Dataset:
         if self.window:
             return self.window.summary()
         return self._merge(self.settled, self.latest) if self.latest else self.settled
-
-    def _merge(self, summary: Summary, examples: Examples) -> Summary:
-        if self.half_life:
-            summary = summary.faded(len(examples) / self.half_life)
-        return summary.add(self.weighed(examples))
 
     def weighed(self, latest: Examples) -> Examples:
         """The latest rows as J counts them."""
@@ -94,5 +135,36 @@ class Dataset:
         ages = np.arange(len(latest))[::-1]
         return replace(latest, weights=latest.each_weight() * np.exp2(-ages / self.half_life))
 
+    def as_examples(self, batches: Iterable[Aligned | None]) -> Examples:
+        """Rows that were learned, under the features as they now are."""
+        layout = copy.deepcopy(self.layout)
+        for column in layout.columns:  # so that gaps are filled as they were the first time
+            column.total, column.count = 0.0, 0
+        parts = [
+            Examples(layout.features_of(rows), rows.targets, rows.weights)
+            for rows in batches
+            if rows
+        ]
+        return Examples.join(parts or [Examples(np.empty((0, 0)), np.empty((0, 0)))])
+
     def squared_cost(self, goal: Goal) -> Quadratic:
-        return Quadratic.of(self.summary, len(self.features), goal)
+        return Quadratic.of(self.summary, len(self.slots), goal)
+
+    def _merge(self, summary: Summary, examples: Examples) -> Summary:
+        if self.half_life:
+            summary = summary.faded(len(examples) / self.half_life)
+        return summary.add(self.weighed(examples))
+
+    def _count(self, rejections: list[Rejection]) -> None:
+        self.rejected += len(rejections)
+        counts = {(each.example.field, each.example.reason): each.count for each in self.reasons}
+        examples = {
+            (each.example.field, each.example.reason): each.example for each in self.reasons
+        }
+        for refusal in rejections:
+            kind = refusal.field, refusal.reason
+            counts[kind], examples[kind] = counts.pop(kind, 0) + 1, refusal
+        self.reasons = [
+            RejectionCount(count=counts[kind], example=examples[kind])
+            for kind in list(counts)[-_REASONS_KEPT:]
+        ]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from thetastream.core.cost import Cost
-from thetastream.core.examples import Array, Examples, predict
+from thetastream.core.examples import Array, Examples, predict, select_slopes
 from thetastream.core.row_cost import RowCost
 from thetastream.core.scores import Scores
 from thetastream.errors import InputError
@@ -15,6 +15,7 @@ from thetastream.learning.rules import goal_of, initial_theta
 from thetastream.schemas.documents import Rejection
 from thetastream.schemas.options import Settings
 from thetastream.tables.table import Rows
+from thetastream.tables.trial import Trial
 
 _HELD_ROWS = 100_000  # what `batch` mode refits when the loss has no summary
 
@@ -29,27 +30,41 @@ class Learner:
     online: Online | None = None
 
     @classmethod
-    def new(cls, settings: Settings) -> "Learner":
-        dataset, k = Dataset.empty(settings, settings.loss == "logistic"), len(settings.targets)
+    def new(cls, settings: Settings, trial: Trial | None = None) -> "Learner":
+        dataset, k = Dataset.empty(settings, settings, trial), len(settings.targets)
         if refits_rows(settings):
             dataset.window_size = int(settings.window or min(_HELD_ROWS, dataset.reach + 1))
         deltas = np.full(k, goal_of(settings).delta)
         return cls(settings, dataset, np.zeros(dataset.theta_shape), deltas, Scores(np.zeros(k)))
 
     def learn(self, rows: Rows) -> list[Rejection]:
-        checked = self.dataset.check(rows)
-        examples = checked.examples
-        if len(examples):
+        usable, rejections = self.dataset.check(rows)
+        mode = self.settings.mode
+        react = {"batch": self._follow_minimum, "manual": self._hold}.get(mode, self._step)
+        for examples, sources in self.dataset.examples(
+            usable, stepwise=mode in ("sgd", "minibatch")
+        ):
+            if sources is not None:
+                self._select(sources)
             if not self.dataset.rows:
                 self.theta = self._first_theta()
             with np.errstate(all="ignore"):  # a diverging rule overflows, and is reported
-                if self.settings.mode == "batch":
-                    self._follow_minimum(examples)
-                elif self.settings.mode == "manual":
-                    self._hold(examples)
-                else:
-                    self._step(examples)
-        return checked.rejections
+                react(examples)
+        return rejections
+
+    def drop_inputs(self, kept: list[str]) -> None:
+        """Go on with only these of the input columns, with no need of the rows."""
+        dataset = self.dataset
+        sources = dataset.layout.keep_columns(kept)
+        dataset.trial.names = kept
+        dataset.trial.close()
+        dataset.reshape(sources)
+        self._select(sources)
+
+    def _select(self, sources: list[int]) -> None:
+        self.theta = select_slopes(self.theta, sources)
+        if self.online:
+            self.online.select(sources)
 
     def serve(self, theta: Array) -> None:
         """Serve this θ; any online descent starts again from it."""
@@ -84,7 +99,7 @@ class Learner:
         dataset = self.dataset
         memory = max(dataset.window_size or dataset.half_life or np.inf, 1000)
         while len(examples):
-            size = max(1, int(min(dataset.rows, memory)) // 4, len(dataset.features) ** 2 // 1000)
+            size = max(1, int(min(dataset.rows, memory)) // 4, len(dataset.slots) ** 2 // 1000)
             piece, examples = examples[:size], examples[size:]
             self._score(piece, predict(self.theta, piece.X))
             dataset.add(piece)

@@ -54,6 +54,11 @@ class Online:
         assert descent
         return descent
 
+    def select(self, sources: list[int]) -> None:
+        for part in (self.adaptive, self.textbook, self.scaler):
+            if part:
+                part.select(sources)
+
     def rows_to_last_step(self, arriving: int, settings: Settings) -> int:
         """How many of the next rows complete a batch. The rest wait."""
         return max(0, arriving - (self._descent.seen + arriving) % _batch_size(settings))

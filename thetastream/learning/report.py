@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from thetastream.core.triangles import column_norms
 from thetastream.errors import InputError
 from thetastream.learning.dataset import Dataset
 from thetastream.schemas.documents import Statistics
+from thetastream.tables.layout import Layout
 
 _NAMES_SHOWN = 10
 
@@ -30,7 +32,11 @@ def describe_dataset(dataset: Dataset, theta: Array, J: Cost | None) -> dict[str
         "J": None,
         "J_min": None,
         "warnings": [],
+        "rejected_by_reason": dataset.reasons,
+        **_describe_columns(dataset.layout),
     }
+    for column, note in fields["left_out"].items():
+        fields["warnings"].append(f'column "{column}" is left out: it holds {note}')
     if not dataset.rows:
         return fields
     unpenalised = isinstance(J, Quadratic) and not J.goal.l2
@@ -39,7 +45,7 @@ def describe_dataset(dataset: Dataset, theta: Array, J: Cost | None) -> dict[str
         J.squared if J and unpenalised else dataset.squared_cost(losses.Goal(intercept=intercept))
     )
     unsettled = plain.solution.constant | plain.solution.collinear
-    fields["collinear"] = [dataset.features[j] for j in np.flatnonzero(unsettled)]
+    fields["collinear"] = list(compress(fields["features"], unsettled))
     fields["warnings"] += _warnings(dataset, plain, J)
     if J:
         with np.errstate(all="ignore"):
@@ -52,8 +58,19 @@ def describe_dataset(dataset: Dataset, theta: Array, J: Cost | None) -> dict[str
     return fields
 
 
+def _describe_columns(layout: Layout) -> dict[str, Any]:
+    used = [column for column in layout.columns if column.kind == "number" or column.levels]
+    return {
+        "inputs": [column.name for column in used],
+        "levels": {column.name: column.levels for column in used if column.levels},
+        "merged": {column.name: column.merged for column in used if column.merged},
+        "means": {column.name: column.mean for column in used if column.mean is not None},
+        "left_out": {column.name: column.note for column in layout.columns if column.note},
+    }
+
+
 def by_target(dataset: Dataset, values: Array) -> dict[str, Any]:
-    return dict(zip(dataset.layout.targets, (values + 0.0).tolist(), strict=True))  # no −0
+    return dict(zip(dataset.targets, (values + 0.0).tolist(), strict=True))  # no −0
 
 
 def finite(value: float) -> float | None:
@@ -88,7 +105,7 @@ def _statistics(dataset: Dataset, theta: Array, J: Quadratic) -> dict[str, Stati
             statistics, theory.residual_std.tolist(), theory.standard_errors().tolist(), strict=True
         ):
             each.residual_std, each.standard_errors = sigma, list(map(finite, errors))
-    return dict(zip(dataset.layout.targets, statistics, strict=True))
+    return dict(zip(dataset.targets, statistics, strict=True))
 
 
 def _coverage(dataset: Dataset, J: Cost) -> str:
@@ -102,7 +119,7 @@ def _warnings(dataset: Dataset, plain: Quadratic, J: Cost | None) -> Iterator[st
         (plain.solution.constant, "these features never vary, so the data gives them no slope"),
         (plain.solution.collinear, "the data cannot tell these features apart, so they share"),
     ):
-        if names := [dataset.features[j] for j in np.flatnonzero(chosen)]:
+        if names := list(compress(dataset.features, chosen)) if chosen.any() else []:
             more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
             yield f"{remark}: {', '.join(names[:_NAMES_SHOWN])}{more}"
     if J and J.goal.loss == losses.LOGISTIC and J.least < NEGLIGIBLE_LOSS:

@@ -52,7 +52,7 @@ class Trainer:
         examples = rows if options.method in ("sgd", "minibatch") else None
 
         J = self._cost(rows)
-        start = initial_theta(options, current, dataset.layout.targets, options.intercept)
+        start = initial_theta(options, current, dataset.targets, options.intercept)
         rule = None if options.method == "exact" else rule_of(options)
         steps, stable_rate = self._solver(J, start, rule, examples)
         run = descend(

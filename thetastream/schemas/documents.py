@@ -21,6 +21,7 @@ class Rejection(Document):
 
     entry: str = ""  # the id of its input entry
     row: int = 1  # its place, from 1, in that entry or in the data given to `fit`
+    line: int | None = None  # its line, if it was read from a file
     field: str = ""
     reason: str
     value: str = ""
@@ -28,7 +29,15 @@ class Rejection(Document):
     def __str__(self) -> str:
         column = f', column "{self.field}"' if self.field else ""
         value = f', got "{self.value}"' if self.value else ""
-        return f"row {self.row}{column}: {self.reason}{value}"
+        place = f"line {self.line}" if self.line else f"row {self.row}"
+        return f"{place}{column}: {self.reason}{value}"
+
+
+class RejectionCount(Document):
+    """How many rows were refused for one reason in one column, and the latest of them."""
+
+    count: int
+    example: Rejection
 
 
 class Metrics(Document):
@@ -71,6 +80,12 @@ class Snapshot(Document):
     huber_delta: dict[str, float] | None = None
     statistics: dict[str, Statistics] = {}
     collinear: list[str] = []  # features that are constant, or that the data cannot tell apart
+    inputs: list[str] = []  # the columns that the features are made from
+    levels: dict[str, list[str]] = {}  # of each text column, in order of arrival
+    merged: dict[str, dict[str, list[str]]] = {}  # by column and level, its other spellings
+    means: dict[str, float] = {}  # what fills a missing value, under missing=mean
+    left_out: dict[str, str] = {}  # what each unused column holds
+    rejected_by_reason: list[RejectionCount] = []
     metrics: Metrics
     settings: Settings
     warnings: list[str]

@@ -1,16 +1,21 @@
 """The reserved fields of input entries."""
 
 from functools import lru_cache
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from pydantic import Field, TypeAdapter, ValidationError
 
 from thetastream.errors import InputError
 from thetastream.schemas.limits import MAX_NAME_LENGTH
 
+T = TypeVar("T")
 Entry = tuple[bytes, list[bytes]]  # its id, then name, value, name, value …
 
-_COLUMNS = TypeAdapter(Annotated[tuple[str, ...], Field(min_length=1)])
+_COLUMNS: TypeAdapter[tuple[str, ...]] = TypeAdapter(
+    Annotated[tuple[str, ...], Field(min_length=1)]
+)
+_LABELS = TypeAdapter(dict[str, list[str]])
+_REFUSALS = TypeAdapter(dict[Annotated[int, Field(ge=0)], Annotated[str, Field(max_length=1000)]])
 _SENDER = TypeAdapter(
     tuple[
         Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)],
@@ -21,10 +26,24 @@ _SENDER = TypeAdapter(
 
 @lru_cache(maxsize=16)
 def block_columns(text: bytes) -> tuple[str, ...]:
+    return _parse(_COLUMNS, text, "_columns must be a JSON list of one or more names")
+
+
+def block_labels(text: bytes) -> dict[str, list[str]]:
+    return _parse(
+        _LABELS, text, "_text must be a JSON object with a list of labels for each column"
+    )
+
+
+def block_refusals(text: bytes) -> dict[int, str]:
+    return _parse(_REFUSALS, text, "_refused must be a JSON object of reasons, by row")
+
+
+def _parse(adapter: TypeAdapter[T], text: bytes, complaint: str) -> T:
     try:
-        return _COLUMNS.validate_json(text)
+        return adapter.validate_json(text)
     except ValidationError:
-        raise InputError("_columns must be a JSON list of one or more names") from None
+        raise InputError(complaint) from None
 
 
 def sender(producer: bytes | str | None, seq: bytes | str | None) -> tuple[str, int]:

@@ -39,6 +39,12 @@ def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
+def _as_words(value: Any) -> Any:
+    value = _from_json(value)
+    words = value if isinstance(value, list | tuple) else [value]
+    return [str(word) if isinstance(word, int | float) else word for word in words]
+
+
 def _check_names(names: list[str]) -> list[str]:
     if len(set(names)) < len(names):
         raise ValueError("a column is named twice")
@@ -146,6 +152,17 @@ class Dataset(Options):
         default=None,
         max_length=MAX_FEATURES,
         description="The columns to learn from; others are then ignored. Default: the first row's.",
+    )
+    categorical: Names = Field(
+        default=[],
+        max_length=MAX_FEATURES,
+        description="Columns whose numbers are codes for levels.",
+    )
+    missing: Literal["reject", "mean"] = Field(
+        default="reject", description="Reject a row with a missing feature, or fill it in."
+    )
+    na: Annotated[list[Name], BeforeValidator(_as_words)] = Field(
+        default=[], max_length=100, description="More values that mean missing, such as -200."
     )
     half_life: Positive | None = Field(
         default=None, description="A row's weight halves over this many later rows."

@@ -11,14 +11,13 @@ from thetastream.errors import InputError
 from thetastream.schemas.documents import Rejection
 from thetastream.schemas.entries import sender
 from thetastream.schemas.limits import MAX_ENTRY_BYTES
-from thetastream.tables.blocks import from_block
+from thetastream.tables.blocks import BLOCK_FIELDS, from_block
 from thetastream.tables.groups import Group, groups_of
 from thetastream.tables.page import Page
 from thetastream.tables.records import Repeated, add_records, parse_json
 from thetastream.tables.table import Places, Rows, Table, rejection
 
 _SENDER_FIELDS = {b"_producer", b"_seq"}
-_BLOCK_FIELDS = {b"_columns", b"_block"}
 _REMEMBERED_PRODUCERS = 1024
 
 
@@ -67,25 +66,23 @@ class Reading:
                 refusals.update(dict.fromkeys(group.entries.tolist(), fault))
             elif b"_json" in group.names:
                 documents.append(_parse_documents(group, counts, refusals))
-            elif _BLOCK_FIELDS.intersection(group.names):
+            elif BLOCK_FIELDS.intersection(group.names):
                 tables += _joined(dict(_parse_blocks(group, counts, refusals)))
             else:
                 tables.append((group.entries, group.table()))
 
         starts = self._starts = np.cumsum(counts) - counts
-        rows = Rows(int(counts.sum()))
+        rows = Rows(int(counts.sum()), locate=self._locate)
         for entry, refusal in refusals.items():
             rows.refuse(starts[entry], refusal.reason, refusal.field, refusal.value)
         for parsed, records in documents:
             add_records(rows, records, _spread(starts[parsed], counts[parsed]))
         for entries, table in tables:
             whole_page = len(table) == rows.count
-            rows.parts.append(
-                (table, None if whole_page else _spread(starts[entries], counts[entries]))
-            )
+            rows.add(table, None if whole_page else _spread(starts[entries], counts[entries]))
         return rows
 
-    def locate(self, refusal: Rejection) -> Rejection:
+    def _locate(self, refusal: Rejection) -> Rejection:
         """A rejection of one of `rows()`, named by its entry and its place in it."""
         index = int(self._starts.searchsorted(refusal.row - 1, side="right")) - 1
         refusal.entry = self.page.id(index)
@@ -125,7 +122,7 @@ def _fault_in_names(names: list[bytes]) -> Rejection | None:
         return rejection(0, "the field is named twice", Repeated(text).name)
     if not fields:
         return rejection(0, "the entry holds no columns")
-    form = {b"_json"} if b"_json" in fields else _BLOCK_FIELDS if fields & _BLOCK_FIELDS else fields
+    form = {b"_json"} if b"_json" in fields else BLOCK_FIELDS if fields & BLOCK_FIELDS else fields
     for stray in sorted(fields - form):
         return rejection(0, "this field cannot stand beside _json or _block", stray.decode())
     return None
@@ -171,7 +168,7 @@ def _joined(blocks: dict[int, Table]) -> Iterator[tuple[list[int], Table]]:
     """Blocks of numbers with the same columns, as one table."""
     alike = defaultdict(list)
     for index, table in blocks.items():
-        alike[index if table.texts else table.names].append(index)
+        alike[index if table.texts or table.refused else table.names].append(index)
     for indices in alike.values():
         table = blocks[indices[0]]
         if len(indices) > 1:

@@ -1,152 +1,201 @@
-"""Which columns a model reads, and the checks that turn rows into examples or rejections."""
+"""A model's columns, and how rows under them become examples or rejections."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from thetastream.core.examples import Array, Examples
-from thetastream.errors import suggestion
 from thetastream.schemas.documents import Rejection
-from thetastream.schemas.limits import MAX_FEATURES, MAX_MAGNITUDE, MAX_NAME_LENGTH
-from thetastream.tables.table import UNREADABLE, WEIGHT, Places, Rows, Table, rejection
+from thetastream.schemas.limits import MAX_CATEGORICAL_LEVELS, MAX_FEATURES, MAX_LEVELS
+from thetastream.tables.alignment import Aligned, align
+from thetastream.tables.columns import Column, Levels
+from thetastream.tables.faults import Faults, find_faults
+from thetastream.tables.header import Wanted
+from thetastream.tables.rules import Rules
+from thetastream.tables.table import Places, Rows, rejection
 
-_YES_NO = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
+Slot = tuple[int, int]  # a feature: its column, and its level or NUMBER
+NUMBER = -1
 
-
-@dataclass
-class Checked:
-    examples: Examples
-    places: Places | None  # where each example stood among the rows; None if all are there
-    rejections: list[Rejection]
+_EXPANDED_CELLS = 2**21  # indicators are made for this many cells at a time
 
 
 @dataclass
 class Layout:
-    targets: list[str]
-    features: list[str] | None  # None until the first complete, valid row fixes them
-    ignores_others: bool = False
-    yes_no: bool = False  # the targets are probabilities
+    """The features are the number columns, and then an indicator for each level as it arrives.
 
-    def check(self, rows: Rows) -> Checked:
-        """Sort rows into examples and rejections, both in the order of arrival."""
-        if self.features is None:
-            self.features = self._first_valid_features(rows)
-        parts = [self._check_table(table, places) for table, places in rows.parts]
-        rejections = rows.refused + [refusal for part in parts for refusal in part.rejections]
-        rejections.sort(key=lambda refusal: refusal.row)
-        parts = [part for part in parts if len(part.examples)]
-        if not parts:
-            nothing = Examples(
-                np.empty((0, len(self.features or ()))), np.empty((0, len(self.targets)))
-            )
-            return Checked(nothing, np.arange(0), rejections)
-        if len(parts) == 1:
-            return Checked(parts[0].examples, parts[0].places, rejections)
-        places = np.concatenate([part.places for part in parts])
-        order = places.argsort(kind="stable")
-        examples = Examples.join([part.examples for part in parts])
-        return Checked(examples[order], places[order], rejections)
+    A text column's first level has no indicator: the intercept stands for it.
+    """
 
-    def _first_valid_features(self, rows: Rows) -> list[str] | None:
-        firsts = []
-        for table, places in rows.parts:
-            valid = self._check_table(table, None)
-            if len(valid.examples):
-                row = 0 if valid.places is None else int(valid.places[0])
-                names = map(str, table.order_of(row)) if table.order_of else table.names
-                firsts.append(
-                    (row if places is None else places[row], self._features_among(list(names)))
-                )
-        return min(firsts)[1] if firsts else None
+    rules: Rules
+    columns: list[Column]
+    slots: list[Slot] = field(default_factory=list)
 
-    def _features_among(self, names: Sequence[str]) -> list[str]:
-        return [name for name in names if name not in self.targets and not name.startswith("_")]
-
-    def _check_table(self, table: Table, places: Places | None) -> Checked:
-        features = self._features_among(table.names) if self.features is None else self.features
-        if fault := self._fault_in_names(table.names, features):
-            every = range(len(table)) if places is None else places.tolist()
-            nothing = Examples(np.empty((0, 0)), np.empty((0, 0)))
-            return Checked(nothing, None, [rejection(place, *fault) for place in every])
-        where = {name: column for column, name in enumerate(table.names)}
-        faults: dict[int, tuple[str, str, object]] = {}
-        if self.yes_no:
-            table = _with_yes_no(table, [where[name] for name in self.targets], faults)
-        X, Y, weights = (
-            _checked_numbers(table, [where[name] for name in names], faults)
-            for names in (features, self.targets, [WEIGHT] if WEIGHT in where else [])
+    @classmethod
+    def of(cls, rules: Rules, columns: list[Column]) -> "Layout":
+        return cls(
+            rules, columns, [(j, NUMBER) for j, c in enumerate(columns) if c.kind == "number"]
         )
-        examples = Examples(X, Y, weights[:, 0] if weights.size else None)
-        for row in np.flatnonzero(weights < 0).tolist():
-            faults.setdefault(row, ("a weight cannot be negative", WEIGHT, weights[row, 0]))
-        if not faults and weights.all():
-            return Checked(examples, places, [])
-        places = np.arange(len(table)) if places is None else places
-        kept = (weights != 0).all(axis=1)
-        kept[list(faults)] = False
-        rejections = [rejection(places[row], *fault) for row, fault in faults.items()]
-        return Checked(examples[kept], places[kept], rejections)
 
-    def _fault_in_names(self, names: Sequence[str], features: list[str]) -> tuple[str, str] | None:
-        """Why no row with these columns can be learned, and the column at fault."""
-        given, expected = set(names), {*features, *self.targets, WEIGHT}
-        if len(given) < len(names):
-            return "the field is named twice", next(n for n in names if names.count(n) > 1)
-        unknown = [name for name in names if name not in expected]
-        absent = [name for name in (*features, *self.targets) if name not in given]
-        for name in unknown:
-            if name.startswith("_"):
-                return 'names that start with "_" are reserved' + suggestion(name, [WEIGHT]), name
-            if not self.ignores_others:
-                return "the model has no such column" + suggestion(name, absent or features), name
-        for name in absent:
-            others = unknown if self.features is not None else features
-            return "the row lacks this column" + suggestion(name, others), name
-        if self.features is None:
-            if not 1 <= len(features) <= MAX_FEATURES:
-                return f"a row needs 1 to {MAX_FEATURES} features, and has {len(features)}", ""
-            for name in features:
-                if not 1 <= len(name) <= MAX_NAME_LENGTH:
-                    return f"a column's name has 1 to {MAX_NAME_LENGTH} characters", name
-        return None
+    @property
+    def features(self) -> list[str]:
+        return [
+            column.name if level == NUMBER else f"{column.name}={column.levels[level]}"
+            for j, level in self.slots
+            for column in [self.columns[j]]
+        ]
 
+    @cached_property
+    def wanted(self) -> Wanted:
+        rules, names = self.rules, tuple(column.name for column in self.columns)
+        optional = (c.name for c in self.columns if rules.fills or c.kind == "left out")
+        return Wanted(names, tuple(rules.targets), frozenset(optional), rules.features is not None)
 
-def _with_yes_no(
-    table: Table, columns: list[int], faults: dict[int, tuple[str, str, object]]
-) -> Table:
-    numbers = np.hstack(table.blocks)
-    for j in columns:
-        if text := table.texts.get(j):
-            meanings = [_YES_NO.get(label.strip().casefold(), np.nan) for label in text.labels]
-            numbers[text.codes >= 0, j] = np.array(meanings)[text.codes[text.codes >= 0]]
-        for row in np.flatnonzero((numbers[:, j] < 0) | (numbers[:, j] > 1)).tolist():
-            faults.setdefault(row, ("expected yes, no, or 0 to 1", table.names[j], numbers[row, j]))
-    return Table(table.names, [numbers], table.texts)
+    def check(self, rows: Rows) -> tuple[Aligned, list[Rejection]]:
+        """The usable rows and the rejections, both in the order of arrival."""
+        aligned, rejections = align(rows, self.wanted)
+        aligned = self.rules.interpret(aligned)
+        kinds = [column.kind for column in self.columns]
+        faults = find_faults(aligned, self.wanted.inputs, kinds, self.rules, self.rules.fills)
+        aligned = _without(aligned, faults, rejections)
+        for j, column in (
+            enumerate(self.columns) if self.rules.categorical or self.rules.fills else ()
+        ):
+            aligned = _without(aligned, self._further_faults(aligned, j, column), rejections)
+        rejections.sort(key=lambda refusal: refusal.row)
+        return aligned, list(map(rows.locate, rejections))
 
+    def examples(self, rows: Aligned, stepwise: bool = False) -> Iterator[Examples]:
+        """Checked rows as features, learning their levels and means. `slots` fits each piece.
 
-def _checked_numbers(
-    table: Table, columns: list[int], faults: dict[int, tuple[str, str, object]]
-) -> Array:
-    """These columns, with the first fault of each row that has one noted in `faults`."""
-    numbers = table.numbers(columns)
-    flat = numbers.ravel(order="K")
-    with np.errstate(all="ignore"):
-        if flat @ flat <= MAX_MAGNITUDE**2:  # one quick pass, which any NaN or huge value fails
+        If `stepwise`, a feature exists from the row that brings it, however the rows were read.
+        """
+        numbers, levels = self._numbers(rows), self.levels(rows)
+        arrivals = sorted((row, j, name) for j, found in levels.items() for row, name in found.new)
+        for j, found in () if stepwise else levels.items():
+            if len(self.columns[j].levels) + len(found.new) > self._level_limit(j):
+                self._crowd_out(j)
+        start = 0
+        for row, j, name in arrivals:
+            if stepwise and self.columns[j].kind == "text":
+                yield from self._pieces(rows, numbers, levels, start, row)
+                start = row
+            self._add_level(j, name)
+        yield from self._pieces(rows, numbers, levels, start, len(rows))
+        for j, found in levels.items():
+            self.columns[j].note_spellings(found.spellings)
+
+    def keep_columns(self, names: list[str]) -> list[int]:
+        """Drop the other columns. Returns the former place of each feature that is left."""
+        kept = [j for j, column in enumerate(self.columns) if column.name in names]
+        renumbered = {j: place for place, j in enumerate(kept)}
+        sources = [place for place, (j, _) in enumerate(self.slots) if j in renumbered]
+        self.slots = [(renumbered[j], level) for j, level in self.slots if j in renumbered]
+        self.columns, self.rules = (
+            [self.columns[j] for j in kept],
+            replace(self.rules, features=names),
+        )
+        self.__dict__.pop("wanted", None)
+        return sources
+
+    def features_of(self, rows: Aligned) -> Array:
+        """Checked rows as the features that there are now."""
+        cells = {j: found.of_cells for j, found in self.levels(rows).items()}
+        return self.expand(self._numbers(rows), cells)
+
+    def levels(self, rows: Aligned) -> dict[int, Levels]:
+        return {
+            j: column.number_levels(rows.inputs[:, j], rows.texts.get(j))
+            for j, column in enumerate(self.columns)
+            if column.kind == "text"
+        }
+
+    def number_columns(self, rows: Aligned) -> Array:
+        chosen = [j for j, level in self.slots if level == NUMBER]
+        return rows.inputs if len(chosen) == len(self.columns) else rows.inputs[:, chosen]
+
+    def expand(self, numbers: Array, levels: dict[int, Places]) -> Array:
+        """The numbers, then the indicators. A level that has no slot sets none."""
+        if numbers.shape[1] == len(self.slots):
             return numbers
-    bad = ~(np.abs(numbers) <= MAX_MAGNITUDE)
-    for row in np.flatnonzero(bad.any(axis=1)).tolist():
-        j = int(bad[row].argmax())
-        faults.setdefault(row, _explain(table, row, columns[j], float(numbers[row, j])))
-    return numbers
+        X = np.zeros((len(numbers), len(self.slots)))
+        X[:, : numbers.shape[1]] = numbers
+        owners, slot_levels = np.array(self.slots).T
+        for j, cells in levels.items():
+            slot_of = np.full(max(len(self.columns[j].levels), int(cells.max(initial=0)) + 1), -1)
+            slot_of[slot_levels[owners == j]] = np.flatnonzero(owners == j)
+            chosen = slot_of[cells]
+            X[chosen >= 0, chosen[chosen >= 0]] = 1.0
+        return X
+
+    def _numbers(self, rows: Aligned) -> Array:
+        if not self.rules.fills:
+            return self.number_columns(rows)
+        filled = [
+            c.filled(rows.inputs[:, j]) for j, c in enumerate(self.columns) if c.kind == "number"
+        ]
+        return np.array(filled).reshape(len(filled), len(rows)).T
+
+    def _pieces(
+        self, rows: Aligned, numbers: Array, levels: dict[int, Levels], start: int, end: int
+    ) -> Iterator[Examples]:
+        size = (
+            max(1000, _EXPANDED_CELLS // (len(self.slots) + 1)) if levels else max(1, end - start)
+        )
+        for first in range(start, end, size):
+            piece = slice(first, min(first + size, end))
+            X = self.expand(
+                numbers[piece], {j: found.of_cells[piece] for j, found in levels.items()}
+            )
+            yield Examples(
+                X, rows.targets[piece], None if rows.weights is None else rows.weights[piece]
+            )
+
+    def _add_level(self, j: int, name: str) -> None:
+        column = self.columns[j]
+        if column.kind != "text":
+            return
+        if len(column.levels) >= self._level_limit(j) or len(self.slots) >= MAX_FEATURES:
+            self._crowd_out(j)
+            return
+        # With no intercept to stand for it, one first level needs an indicator.
+        if column.levels or not (self.rules.intercept or any(c.levels for c in self.columns)):
+            self.slots.append((j, len(column.levels)))
+        column.levels.append(name)
+
+    def _level_limit(self, j: int) -> int:
+        declared = self.rules.is_categorical(self.columns[j].name)
+        return MAX_CATEGORICAL_LEVELS if declared else MAX_LEVELS
+
+    def _crowd_out(self, j: int) -> None:
+        note = f"too many levels (over {MAX_LEVELS}, or {MAX_FEATURES} features in all)"
+        self.columns[j] = Column(self.columns[j].name, "crowded", note)
+        self.slots = [slot for slot in self.slots if slot[0] != j]
+
+    def _further_faults(self, rows: Aligned, j: int, column: Column) -> Faults:
+        """The faults that depend on the rows before."""
+        if column.kind == "number" and self.rules.fills and column.mean is None:
+            leading = np.flatnonzero(np.isnan(rows.inputs[:, j]).cumprod())
+            return dict.fromkeys(
+                leading.tolist(), ("the value is missing, with no mean yet", column.name, "")
+            )
+        if column.kind == "text" and self.rules.is_categorical(column.name) and self.rules.targets:
+            cells = column.number_levels(rows.inputs[:, j], rows.texts.get(j)).of_cells
+            reason = f"a categorical column has at most {MAX_CATEGORICAL_LEVELS} levels"
+            return dict.fromkeys(
+                np.flatnonzero(cells >= MAX_CATEGORICAL_LEVELS).tolist(), (reason, column.name, "")
+            )
+        return {}
 
 
-def _explain(table: Table, row: int, column: int, number: float) -> tuple[str, str, object]:
-    name, text = table.names[column], table.texts.get(column)
-    if text and text.codes[row] >= 0:
-        return "expected a number", name, text.labels[text.codes[row]]
-    if text and text.codes[row] == UNREADABLE:
-        return "expected a number, not a list, an object or bytes that are not UTF-8", name, ""
-    if np.isnan(number):
-        return "the value is missing or NaN", name, ""
-    return f"expected a finite number within ±{MAX_MAGNITUDE:g}", name, number
+def _without(rows: Aligned, faults: Faults, rejections: list[Rejection]) -> Aligned:
+    """Leave out the rows at fault, adding their rejections, and those of no weight."""
+    if not faults and (rows.weights is None or rows.weights.all()):
+        return rows
+    kept = np.ones(len(rows), bool) if rows.weights is None else rows.weights != 0
+    kept[list(faults)] = False
+    places = rows.each_place()
+    rejections += (rejection(places[row], *fault) for row, fault in faults.items())
+    return rows.only(kept)

@@ -1,6 +1,7 @@
-"""Predictions from a published model, with rows checked as they are for learning."""
+"""Predictions from a published model, with rows read as they are for learning."""
 
-from dataclasses import replace
+import warnings
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,21 @@ from thetastream.core.examples import Array, predict
 from thetastream.core.losses import LOGISTIC, SQUARED, response
 from thetastream.errors import InputError, NoDataError
 from thetastream.schemas.documents import Rejection, Snapshot
+from thetastream.tables.columns import Column
 from thetastream.tables.frames import as_rows, gather
-from thetastream.tables.layout import Checked, Layout
-from thetastream.tables.table import WEIGHT, Rows, Table
+from thetastream.tables.layout import Layout
+from thetastream.tables.rules import Rules
+from thetastream.tables.table import Places, Rows, excerpt
+
+_UNSEEN_NAMED = 5
+
+
+@dataclass
+class Features:
+    X: Array  # of the rows that were not refused
+    places: Places
+    rejections: list[Rejection]
+    notes: list[str]  # on levels that the model has not seen
 
 
 class Predictor:
@@ -21,38 +34,77 @@ class Predictor:
         self.targets = list(snapshot.theta)
         self.theta = np.array(list(snapshot.theta.values()))
         self._loss = LOGISTIC if snapshot.settings.loss == "logistic" else SQUARED
-        self._features = snapshot.features
-        self._layout = Layout([], snapshot.features, ignores_others=True)
+        self._layout = _layout_of(snapshot)
+        self._means = np.array(
+            [
+                snapshot.means.get(name, np.nan)
+                for name in snapshot.inputs
+                if name not in snapshot.levels
+            ]
+        )
 
     def predict(self, X: Any) -> Array:
         """One value for each row, or with several targets one row of values."""
         predictions = self.apply(self.features_of(X))
         return predictions[:, 0] if len(self.targets) == 1 else predictions
 
-    def predict_rows(self, rows: Rows) -> tuple[Array, list[Rejection]]:
+    def predict_rows(self, rows: Rows) -> tuple[Array, Features]:
         """A row of predictions for each row given; those that were refused are NaN."""
-        checked = self.check(rows)
+        features = self.check(rows)
         predictions = np.full((rows.count, len(self.targets)), np.nan)
-        predictions[slice(None) if checked.places is None else checked.places] = self.apply(
-            checked.examples.X
-        )
-        return predictions, checked.rejections
+        predictions[features.places] = self.apply(features.X)
+        return predictions, features
 
-    def apply(self, features: Array) -> Array:
-        return np.asarray(response(self._loss, predict(self.theta, features)))
+    def apply(self, X: Array) -> Array:
+        return np.asarray(response(self._loss, predict(self.theta, X)))
 
     def features_of(self, X: Any) -> Array:
-        """The user's data as the model's features. Any bad row fails."""
-        checked = self.check(as_rows(gather(X, features=self._features)))
-        if checked.rejections:
-            raise InputError(str(checked.rejections[0]))
-        return checked.examples.X
+        """The user's data as the model's features. A bad row fails, and an unseen level warns."""
+        features = self.check(as_rows(gather(X, features=self._layout.wanted.inputs)))
+        if features.rejections:
+            raise InputError(str(features.rejections[0]))
+        for note in features.notes:
+            warnings.warn(note, stacklevel=4)
+        return features.X
 
-    def check(self, rows: Rows) -> Checked:
-        parts = [(_unweighted(table), places) for table, places in rows.parts]
-        return self._layout.check(replace(rows, parts=parts))
+    def check(self, rows: Rows) -> Features:
+        layout = self._layout
+        aligned, rejections = layout.check(rows)
+        numbers, levels = layout.number_columns(aligned), layout.levels(aligned)
+        if layout.rules.fills:
+            numbers = np.where(np.isnan(numbers), self._means, numbers)
+        X = layout.expand(numbers, {j: found.of_cells for j, found in levels.items()})
+        notes = [
+            _unseen(layout, j, [name for _, name in found.new])
+            for j, found in levels.items()
+            if found.new
+        ]
+        return Features(X, aligned.each_place(), rejections, notes)
 
 
-def _unweighted(table: Table) -> Table:
-    """A weight says how much to learn from a row, and has no bearing on its prediction."""
-    return replace(table, names=tuple("" if name == WEIGHT else name for name in table.names))
+def _layout_of(snapshot: Snapshot) -> Layout:
+    rules = replace(
+        Rules.of(snapshot.settings, snapshot.settings), targets=[], features=snapshot.inputs
+    )
+    columns = [
+        Column(name, "text", levels=snapshot.levels[name])
+        if name in snapshot.levels
+        else Column(name, early_mean=snapshot.means.get(name))
+        for name in snapshot.inputs
+    ]
+    layout = Layout.of(rules, columns)
+    indicators = {
+        f"{column.name}={level}": (j, number)
+        for j, column in enumerate(columns)
+        for number, level in enumerate(column.levels)
+    }
+    layout.slots += [indicators[name] for name in snapshot.features[len(layout.slots) :]]
+    return layout
+
+
+def _unseen(layout: Layout, j: int, names: list[str]) -> str:
+    column = layout.columns[j]
+    shown = ", ".join(f'"{excerpt(name)}"' for name in names[:_UNSEEN_NAMED])
+    more = f" and {len(names) - _UNSEEN_NAMED} more" if len(names) > _UNSEEN_NAMED else ""
+    stand_in = "none of its levels" if (j, 0) in layout.slots else f'"{column.levels[0]}"'
+    return f'column "{column.name}" has not seen {shown}{more}: predicted as for {stand_in}'

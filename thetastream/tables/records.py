@@ -30,8 +30,8 @@ def parse_json(text: bytes) -> Any:
         pass
     try:
         jiter.from_json(text)
-    except ValueError as error:
-        raise InputError(f"not valid JSON: {error}") from None
+    except ValueError:
+        raise InputError("not valid JSON, or nested over 200 deep") from None
     return json.loads(text, object_pairs_hook=record_of)
 
 

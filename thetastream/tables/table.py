@@ -1,7 +1,7 @@
 """Rows as they arrived, in columns: the one shape that files, frames and entries all take."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +32,8 @@ class Table:
     blocks: list[Array]  # side by side, so that users' X and y need no copy
     texts: dict[int, Text] = field(default_factory=dict)
     order_of: Callable[[int], Iterable[str]] | None = None  # a row's own field order, if it varies
+    lines: Places | None = None  # where each row stood in its file
+    refused: dict[int, str] = field(default_factory=dict)  # rows that could not be read, and why
 
     def __len__(self) -> int:
         return len(self.blocks[0])
@@ -50,10 +52,19 @@ class Table:
         return np.array([every[column] for column in columns]).T
 
     def slices(self, size: int) -> Iterator["Table"]:
+        if 0 < len(self) <= size:
+            yield self
+            return
         for start in range(0, len(self), size):
-            rows = slice(start, start + size)
-            texts = {j: _compact(text.codes[rows], text.labels) for j, text in self.texts.items()}
-            yield Table(self.names, [block[rows] for block in self.blocks], texts)
+            refused = {
+                row - start: why for row, why in self.refused.items() if 0 <= row - start < size
+            }
+            yield replace(self.only(slice(start, start + size)), refused=refused)
+
+    def only(self, rows: slice | Places) -> "Table":
+        texts = {j: _compact(text.codes[rows], text.labels) for j, text in self.texts.items()}
+        lines = None if self.lines is None else self.lines[rows]
+        return Table(self.names, [block[rows] for block in self.blocks], texts, lines=lines)
 
 
 def _compact(codes: NDArray[np.int32], labels: list[str]) -> Text:
@@ -69,10 +80,30 @@ class Rows:
     count: int = 0
     parts: list[tuple[Table, Places | None]] = field(default_factory=list)  # None: every place
     refused: list[Rejection] = field(default_factory=list)
+    locate: Callable[[Rejection], Rejection] = lambda refusal: refusal  # names its source
 
     @classmethod
-    def of(cls, table: Table) -> "Rows":
-        return cls(len(table), [(table, None)] if len(table) else [])
+    def of(cls, table: Table, earlier: int = 0) -> "Rows":
+        """A table by itself, which follows this many earlier rows."""
+
+        def locate(refusal: Rejection) -> Rejection:
+            refusal.line = None if table.lines is None else int(table.lines[refusal.row - 1])
+            refusal.row += earlier
+            return refusal
+
+        rows = cls(len(table), locate=locate)
+        rows.add(table, None)
+        return rows
+
+    def add(self, table: Table, places: Places | None) -> None:
+        if table.refused:
+            places = np.arange(len(table)) if places is None else places
+            for row, reason in table.refused.items():
+                self.refuse(places[row], reason)
+            readable = np.delete(np.arange(len(table)), list(table.refused))
+            table, places = table.only(readable), places[readable]
+        if len(table):
+            self.parts.append((table, places))
 
     def refuse(self, place: int, reason: str, column: str = "", value: object = "") -> None:
         self.refused.append(rejection(place, reason, column, value))

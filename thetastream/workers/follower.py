@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from thetastream.learning.replay import take
 from thetastream.learning.status import describe
 from thetastream.schemas.documents import Rejection, Result
 from thetastream.store.connection import Connection
@@ -56,8 +57,9 @@ class Follower:
             if not rows_first:
                 return page.first(1)
             reading = Reading(page.first(rows_first))
-        rejections = self.state.learner.learn(reading.rows(self.state.producers))
-        self.commit(reading.page, {"kind": "update"}, [reading.locate(r) for r in rejections])
+        state = self.state
+        state.learner, rejections = take(state.learner, reading.rows(state.producers), self.buffer)
+        self.commit(reading.page, {"kind": "update"}, rejections)
         return None
 
     def buffer(self) -> Iterator[Rows]:

@@ -1,0 +1,40 @@
+"""Which spellings are the same, which mean missing, and what a label looks like."""
+
+import re
+from typing import Literal
+
+_MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "?"})
+YES_NO = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
+
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(
+    rf"""(\w+,?\ )?
+    ( \d{{1,4}} (?P<mark>[-/.]) \d{{1,2}} (?P=mark) \d{{1,4}}\b   # 2024-01-31, 31.01.24, 18.00.00
+    | \d{{4}}-\d\d-\d\dt | \d{{8}}t\d                             # ISO, with a time
+    | \d{{4}}[-/]\d\d$
+    | \d{{1,2}}:\d\d
+    | \d{{1,2}}(st|nd|rd|th)?[-\ /.]*{_MONTH}[-\ /,]*\d{{2,4}}
+    | {_MONTH}[-\ ]\d{{1,4}}
+    )""",
+    re.VERBOSE,
+)
+_DRESSED_NUMBER = re.compile(r"[-+−(]? ?[$€£¥]? ?[-−]?\d[\d.,_' ]*(e[-+]?\d+)? ?[%$€£¥]?\)?")
+_LONGEST_LABEL = 100
+
+
+def plain(text: str) -> str:
+    """Letter case and stray spaces make no difference to a name or a level."""
+    return " ".join(text.split()).casefold()
+
+
+def missing_words(extra: list[str]) -> frozenset[str]:
+    return _MISSING.union(map(plain, extra))
+
+
+def look_of(label: str) -> Literal["date", "number", "prose", "word"]:
+    """For a label in its plain form. "1,5" and "$12" look like numbers, but are not read."""
+    if len(label) > _LONGEST_LABEL:
+        return "prose"
+    if _DATE.match(label):
+        return "date"
+    return "number" if _DRESSED_NUMBER.fullmatch(label) else "word"
