@@ -1,0 +1,149 @@
+"""From a file in any format to tables of the columns that are wanted."""
+
+import lzma
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from thetastream.core.examples import Array
+from thetastream.errors import InputError, suggestion
+from thetastream.tables.cells import parse_column
+from thetastream.tables.files.delimited import read_delimited
+from thetastream.tables.files.json_rows import read_json
+from thetastream.tables.files.numerals import read_strings
+from thetastream.tables.files.parquet import read_parquet
+from thetastream.tables.files.sheet import Batch, Sheet, is_filled
+from thetastream.tables.files.source import Source
+from thetastream.tables.files.workbook import read_workbook
+from thetastream.tables.header import find_columns
+from thetastream.tables.table import Table, Text, excerpt
+
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{])')
+_POSITION = re.compile(r"-?\d{1,9}")
+
+
+def read_file(
+    path: str | Path, *, targets: Sequence[str] = (), drop: Sequence[str] = ()
+) -> "FileTables":
+    """The rows of a file, or of standard input for "-". Columns go by name or by position."""
+    label = "standard input" if str(path) == "-" else str(path)
+    with _explaining(label):
+        sheet = _open_sheet(Source(path), [*targets, *drop])
+    return FileTables(label, sheet, targets, drop)
+
+
+def _open_sheet(source: Source, wanted: Sequence[str]) -> Sheet:
+    if source.head.startswith(b"PAR1"):
+        return read_parquet(source)
+    if source.head.startswith(_WORKBOOKS):
+        return read_workbook(source, wanted)
+    if _JSON.match(next(source.chunks(1_000), "")):
+        return read_json(source)
+    return read_delimited(source, wanted)
+
+
+@contextmanager
+def _explaining(label: str) -> Iterator[None]:
+    try:
+        yield
+    except (
+        InputError,
+        OSError,
+        EOFError,
+        UnicodeError,
+        zlib.error,
+        lzma.LZMAError,
+        pl.exceptions.PolarsError,
+    ) as error:
+        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+        raise InputError(f"cannot read {label}: {cause}") from None
+
+
+class FileTables:
+    """A file's rows in order, cut into the same tables each time that they are read."""
+
+    def __init__(
+        self, label: str, sheet: Sheet, targets: Sequence[str], drop: Sequence[str]
+    ) -> None:
+        self._label, self._sheet = label, sheet
+        aims = [self._find(name) for name in targets]
+        dropped = {self._find(name) for name in drop}
+        if both := dropped.intersection(aims):
+            raise InputError(f'the column "{sheet.names[min(both)]}" is both a target and dropped')
+        kept = [j for j in range(len(sheet.names)) if j not in dropped]
+        empty = self._empty(kept)
+        self.left_out: dict[str, str] = {}
+        self._columns = []
+        for j in kept:
+            if not sheet.names[j]:
+                if j not in empty:
+                    self.left_out[f"column {j + 1}"] = "it has no name"
+            elif j in empty and j not in aims:
+                self.left_out[sheet.names[j]] = "it is empty"
+            else:
+                self._columns.append(j)
+        self.names = tuple(sheet.names[j] for j in self._columns)
+        self.targets = [sheet.names[j] for j in aims]
+        self._check()
+
+    def __iter__(self) -> Iterator[Table]:
+        with _explaining(self._label):
+            yield from map(self._table, self._sheet.batches())
+
+    def _find(self, wanted: str) -> int:
+        named = [j for j, name in enumerate(self._sheet.names) if name]
+        names = [self._sheet.names[j] for j in named]
+        if (found := find_columns(tuple(names), (wanted,))[0]) is not None:
+            return named[found]
+        if _POSITION.fullmatch(wanted) and 0 < abs(position := int(wanted)) <= len(named):
+            return named[position - (position > 0)]
+        hint = suggestion(wanted, names) or f"; its columns are {excerpt(', '.join(names))}"
+        raise InputError(f'{self._label} has no column "{wanted}"{hint}')
+
+    def _empty(self, columns: list[int]) -> set[int]:
+        """The columns with no value in any row. The first batch usually settles it."""
+        empty, has_rows = set(columns), False
+        with _explaining(self._label):
+            for batch in self._sheet.batches():
+                has_rows = has_rows or len(batch.refused) < len(batch.lines)
+                empty = {j for j in empty if not is_filled(batch.columns[j])}
+                if not empty:
+                    break
+        return empty if has_rows else {j for j in empty if not self._sheet.names[j]}
+
+    def _check(self) -> None:
+        with _explaining(self._label):
+            if not self.names:
+                raise InputError("no column is left")
+            name, count = Counter(self.names).most_common(1)[0]
+            if count > 1:
+                raise InputError(f'{count} columns are named "{name}"; rename or drop one')
+            for j in self._columns:
+                if j in self._sheet.doubts:
+                    raise InputError(self._sheet.doubts[j])
+
+    def _table(self, batch: Batch) -> Table:
+        numbers = np.empty((len(self._columns), len(batch.lines)))
+        texts = {}
+        for place, j in enumerate(self._columns):
+            numbers[place], text = self._read(batch, j)
+            if text:
+                texts[place] = text
+        rows = np.searchsorted(batch.lines, list(batch.refused)).tolist()
+        refused = dict(zip(rows, batch.refused.values(), strict=True))
+        return Table(self.names, [numbers.T], texts, lines=batch.lines, refused=refused)
+
+    def _read(self, batch: Batch, j: int) -> tuple[Array, Text | None]:
+        cells = batch.columns[j]
+        if not isinstance(cells, pl.Series):
+            return parse_column(cells)
+        if cells.dtype != pl.String:
+            return cells.to_numpy(), None
+        return read_strings(cells, self._sheet.marks.get(j, ""))
