@@ -14,9 +14,11 @@ from thetastream.tables.files.source import Source
 def read_workbook(source: Source, wanted: Sequence[str]) -> Sheet:
     try:
         with source.unpacked().open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
+            book = CalamineWorkbook.from_filelike(file)
         sheets = [
-            book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+            book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
             for sheet in book.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible
         ]
