@@ -13,7 +13,7 @@ def test_each_kind_of_bad_entry_is_rejected_with_its_reason(real_stream):
         (["x", "NaN", "y", 1], "x", "NaN"),
         (["x", "inf", "y", 1], "x", "finite"),
         (["x", 1, "y", "1e999"], "y", "finite"),
-        (["x", 1, "y", "null"], "y", "number"),
+        (["x", 1, "y", "null"], "y", "missing"),
         (["_json", '{"x": true, "y": 1}'], "x", "number"),
         (["_json", '{"x": 1, "y"'], "_json", "not valid JSON"),
         (["x", b"\xff\xfe", "y", 1], "x", "UTF-8"),

@@ -99,7 +99,7 @@ def test_old_rows_are_trimmed_once_read_and_batch_still_covers_them(real_stream)
 
 @pytest.mark.parametrize(
     ("command", "options", "status"),
-    [("train", {"method": "sgd"}, "no_data"), ("configure", {"features": ["x"]}, "invalid")],
+    [("train", {"method": "sgd"}, "no_data"), ("configure", {"half_life": 9}, "invalid")],
 )
 def test_a_command_that_needs_trimmed_rows_says_so(stream, command, options, status):
     stream.send("configure", keep=0)
