@@ -97,6 +97,7 @@ SAVED = {
     **{
         f"JSON {way}": FRAME.to_json(orient=way) for way in ("records", "columns", "split", "index")
     },
+    "trailing minus": CSV.replace("-0.75", "0.75-"),
     "JSON indented": json.dumps(RECORDS, indent=2),
     "JSON wrapped": json.dumps({"count": 3, "data": RECORDS}),
     "JSON lists": json.dumps(FRAME.to_dict("list")),
@@ -196,3 +197,21 @@ def test_dates_and_booleans_arrive_as_text(read):
             ("2024-02-01", "true", 1.234),
             ("2024-02-01", "false", None),
         ]
+
+
+def test_one_stray_comma_does_not_turn_decimals_into_thousands(read):
+    assert cells(read("a\tb\n1.234\t1,5\n2.345\t2\n")) == [(1.234, "1,5"), (2.345, 2)]
+
+
+def test_commas_in_another_column_do_not_turn_decimals_into_thousands(read):
+    with pytest.raises(InputError, match=r'line 2, column "a": "1\.234" could'):
+        read('a,b\n1.234,"1,5"\n2.345,"2,7"\n')
+
+
+def test_a_comment_above_json_lines_costs_only_itself(read):
+    tables = read('# exported\n{"a": 1}\n{"a": 2}\n')
+    assert (list(refused(tables)), cells(tables)[1:]) == ([1], [(1,), (2,)])
+
+
+def test_a_nul_in_a_cell_does_not_fail_the_file(read):
+    assert cells(read(CSV.replace("Köln", "Köln\0")))[:2] == ROWS[:2]

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from thetastream.errors import InputError
-from thetastream.tables.files.numerals import evident_mark, is_numeral, possible_marks
+from thetastream.tables.files.numerals import choose_marks, is_numeral, possible_marks
 from thetastream.tables.files.sheet import Batch, Sheet, batch_of
 
 SAMPLE_ROWS = 1_000
@@ -37,11 +37,11 @@ class Grid:
     def sheet(self, batches: Callable[[], Iterator[Batch]], *, unsure: str = ",") -> Sheet:
         """`unsure` holds the marks that could as well group thousands in this kind of file."""
         marks = [list(map(possible_marks, self.column(j))) for j in range(len(self.names))]
-        own = [evident_mark(column) for column in marks]
-        proven = set(own) - {""}
-        shared = proven.pop() if len(proven) == 1 else ""
-        chosen = [mark or shared for mark in own]
-        doubts = {j: self._doubt(j, marks[j], unsure) for j, mark in enumerate(chosen) if not mark}
+        chosen, doubts = choose_marks(marks), {}
+        for j, mark in enumerate(chosen):
+            borrowed = mark == "," and "," not in marks[j] and "." not in unsure
+            if borrowed or not mark:
+                doubts[j] = self._doubt(j, marks[j], "." if borrowed else unsure)
         return Sheet(
             self.names,
             lambda: _refusing_totals(batches()),

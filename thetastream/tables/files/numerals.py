@@ -1,6 +1,7 @@
 """Numbers as people write them: 1.234,5 and 1,234.5 and $1 200 and 12%."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,7 +13,7 @@ from thetastream.tables.table import NOT_TEXT, Text
 
 _GAP = "[ '’\u00a0\u202f\u2009]"
 _CURRENCY = r"\s?[$€£¥₹]\s?"
-_DECORATION = re.compile(rf"{_CURRENCY}|\s?%$|^[-+−(]|\)$")
+_DECORATION = re.compile(rf"{_CURRENCY}|\s?%$|^[-+−(]|[-)]$")
 _NUMERAL = re.compile(rf"[.,]?\d+(?:[.,]\d+|{_GAP}\d{{3}})*\.?(?:[eE][-+]?\d+)?")
 
 
@@ -39,7 +40,18 @@ def possible_marks(cell: str) -> str:
     return "".join(mark for mark, pattern in _FITS.items() if pattern.match(bare))
 
 
-def evident_mark(marks: Sequence[str]) -> str:
+def choose_marks(columns: Sequence[Sequence[str]]) -> list[str]:
+    """Each column's decimal mark, given its cells' possible ones: its own, or else the file's."""
+    counts = Counter(marks for column in columns for marks in column)
+    # One stray value must not decide how many others are read.
+    strays = {mark for mark in ".," if counts[mark] == 1 and counts[".,"] > 1}
+    own = [_evident_mark([marks for marks in column if marks not in strays]) for column in columns]
+    proven = set(own) - {""}
+    shared = proven.pop() if len(proven) == 1 else ""
+    return [mark or shared for mark in own]
+
+
+def _evident_mark(marks: Sequence[str]) -> str:
     """The decimal mark that most cells prove, or "" if none does."""
     points, commas = marks.count("."), marks.count(",")
     return "" if points == commas else "." if points > commas else ","
@@ -72,7 +84,8 @@ def _respelt(cells: pl.Series, mark: str) -> pl.Series:
     pattern = {".": _WITH_POINT, ",": _WITH_COMMA, "": _WITH_EITHER}[mark]
     cell = pl.col("cell")
     bare = cell.str.replace(rf"{_CURRENCY}|\s?%$", "").str.replace("−", "-", literal=True)
-    bare = bare.str.replace(r"^\((.*[.,].*)\)$", "-$1")  # an accountant's minus
+    bare = bare.str.replace(r"^\((.*[.,].*)\)$", "-$1")  # accountants' ways to write a minus
+    bare = bare.str.replace(r"^(.*[.,]\d+)-$", "-$1")
     digits = bare.str.replace_all(rf"{_GAP}|\." if mark == "," else f"{_GAP}|,", "")
     number = digits.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     number = number / pl.when(cell.str.ends_with("%")).then(100).otherwise(1)

@@ -25,7 +25,7 @@ from thetastream.tables.header import find_columns
 from thetastream.tables.table import Table, Text, excerpt
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{])')
+_JSON = re.compile(r'(\s*(#|//|```).*\n)*+\s*(\{\s*["}]|\[\s*[\[\]{])')
 _POSITION = re.compile(r"-?\d{1,9}")
 
 

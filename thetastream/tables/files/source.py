@@ -67,7 +67,7 @@ class Source:
         if len(head) == _HEAD_BYTES and b"\0" not in head:
             head = head.rstrip(bytearray(range(128, 256)))  # do not end inside a character
         match = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS, threshold=10).best()
-        if match is None or "\0" in str(match):
+        if match is None or str(match).count("\0") > len(head) / 10:
             raise InputError("it is not a table in a known format: save it as CSV in UTF-8")
         return match.encoding
 
