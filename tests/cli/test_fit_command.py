@@ -78,7 +78,7 @@ def test_a_missing_file_is_bad_input(command, tmp_path):
 def test_rejections_go_to_standard_error(command, write):
     done = command("fit", write("x,y\n2,10\nten,1\n4,20\n"), "--json")
     assert json.loads(done.out)["rows"] == 2
-    assert 'row 2, column "x"' in done.err
+    assert 'line 3, column "x"' in done.err
 
 
 def test_column_names_stay_text(command, write):

@@ -1,5 +1,6 @@
 """The commands that work through Redis."""
 
+import csv
 import json
 
 import pytest
@@ -21,7 +22,7 @@ def test_show_list_and_delete(line):
     assert json.loads(line("list", "--json").out) == []
 
 
-@pytest.mark.parametrize("name", ["show", "train", "cancel", "predict", "delete"])
+@pytest.mark.parametrize("name", ["show", "train", "cancel", "predict", "rejected", "delete"])
 def test_a_misspelt_model_is_named_and_not_created(line, client, name):
     done = line(name, "lnie")
     assert done.status == 1
@@ -33,8 +34,8 @@ def test_push_counts_its_own_rows_and_keeps_the_models_target(served, write):
     served("push", "m", write("x,price\n2,10\nNaN,1\n4,20\n"), "--target", "price")
     done = served("push", "m", write("x,price\n6,30\n1,lots\n"))
     assert "Learned 1 row, rejected 1." in done.out
-    assert 'column "price"' in done.err
-    assert 'column "x"' not in done.err
+    assert 'column "price"' in done.out
+    assert 'column "x"' not in done.out
 
 
 def test_push_refuses_another_target_and_sends_nothing(line, line_file, raw):
@@ -88,18 +89,26 @@ def test_predict_refuses_bad_values(line, values):
 def test_predict_writes_a_line_for_every_row_of_a_file(line, write):
     file = write("x,y\n6,0\nsix,0\n0,0\n")
     done = line("predict", "line", file)
-    header, first, refused, last = done.out.splitlines()
-    assert (header, refused) == ("y", '""')
-    assert [float(first), float(last)] == pytest.approx([13.3, 0.7])
-    assert 'row 2, column "x"' in done.err
-    lines = line("predict", "line", file, "--json").out.splitlines()
-    assert [json.loads(each)["y"] for each in lines] == [float(first), None, float(last)]
+    header, first, refused, last = csv.reader(done.out.splitlines())
+    reason = 'line 3, column "x": expected a number, got "six"'
+    assert (header, refused) == (["y", "_rejected"], ["", reason])
+    assert [float(first[0]), float(last[0])] == pytest.approx([13.3, 0.7])
+    assert f"1 row like {reason}" in done.err
+    assert list(map(json.loads, line("predict", "line", file, "--json").out.splitlines())) == [
+        {"y": float(first[0])},
+        {"y": None, "_rejected": reason},
+        {"y": float(last[0])},
+    ]
 
 
-def test_a_target_name_cannot_become_a_formula(served, write):
-    file = write("x,=1+1\n2,10\n4,20\n")
-    served("push", "m", file, "--target", "=1+1")
-    assert served("predict", "m", file).out.startswith("'=1+1\n")
+@pytest.mark.parametrize("separator", ",;")
+def test_users_text_cannot_become_a_formula(served, write, separator):
+    served("push", "m", write("@x,=1+1\n2,10\n4,20\n"), "--target", "=1+1")
+    done = served("predict", "m", write('@x,z\n1,1\n=2+2,1\n"a;=3+3,-4",1\n2,1\n'))
+    rows = list(csv.reader(done.out.splitlines(), delimiter=separator))
+    assert len(rows) == 5
+    assert rows[0][0].startswith("'=1+1")
+    assert not [cell for row in rows for cell in row if cell.startswith(tuple("=+-@"))]
 
 
 def test_with_no_worker_push_says_so_and_sends_no_rows(command, redis_url, raw, line_file):

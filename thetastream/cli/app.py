@@ -30,6 +30,7 @@ COMMANDS = {
         "show": ("models:show", "Print a model's θ and J."),
         "watch": ("watch:watch", "Follow a model as it learns."),
         "predict": ("predict:predict", "Predict for name=value pairs, or for a file of rows."),
+        "rejected": ("models:rejected", "List the rows that a model refused, and why."),
         "list": ("models:list_models", "List the models."),
         "delete": ("models:delete", "Delete a model, with its rows and results."),
     },

@@ -4,22 +4,22 @@ from typing import Any
 
 from thetastream.cli import report
 from thetastream.cli.flags import AsJson, DataFile, Drop, with_options
-from thetastream.cli.terminal import Exit, counted, note, progress_bar, say
+from thetastream.cli.intake import Intake, open_table
+from thetastream.cli.terminal import Exit, counted, progress_bar
 from thetastream.fitting import fit_tables
 from thetastream.schemas.options import Dataset, Training
-from thetastream.tables.files import read_file
 
 
 @with_options(Dataset, Training)
 def fit(file: DataFile, /, *, drop: Drop = None, json: AsJson = False, **options: Any) -> Exit:
-    targets = Dataset.parse({"targets": options.get("targets")}).targets
-    tables = read_file(file, targets=targets, drop=drop or ())
+    tables, meaning = open_table(file, drop or (), options)
     with progress_bar("reading") as advance:
         run = fit_tables(
             counted(tables, advance, "read"),
-            options,
+            options | meaning,
             on_progress=lambda run: advance(*report.run_progress(run)),
         )
-    note(*report.describe_rejections(run.rejected, run.rejections))
-    say(*([run.to_json()] if json else report.describe_run(run)))
-    return Exit.BAD_INPUT if run.status == "no_data" else report.exit_status(run)
+    intake = Intake(file, tables, run, run.rows, run.rejected, run.rejected_by_reason)
+    intake.require_rows()
+    intake.conclude([run.to_json()] if json else report.describe_run(run), json)
+    return report.exit_status(run)

@@ -3,7 +3,6 @@
 import inspect
 from collections.abc import Callable, Iterator
 from functools import wraps
-from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 from cyclopts import Parameter
@@ -13,7 +12,9 @@ from thetastream.cli.report import setting
 from thetastream.schemas.options import Options
 
 ModelName = Annotated[str, Parameter(help="The model's name.")]
-DataFile = Annotated[Path, Parameter(help="A CSV file with a header.")]
+DataFile = Annotated[
+    str, Parameter(help="A table: CSV, TSV, JSON, Parquet or xlsx; - is standard input.")
+]
 Drop = Annotated[
     list[str] | None, Parameter(metavar="COLUMN", help="A column to leave out. Repeatable.")
 ]

@@ -1,4 +1,8 @@
-"""`show`, `list` and `delete`: the commands that need no worker."""
+"""`show`, `rejected`, `list` and `delete`: the commands that need no worker."""
+
+from typing import Annotated
+
+from cyclopts import Parameter, validators
 
 from thetastream.cli import report
 from thetastream.cli.flags import AsJson, ModelName, RedisUrl
@@ -6,6 +10,11 @@ from thetastream.cli.terminal import as_json, note, say
 from thetastream.client import Client, Model
 from thetastream.errors import NoDataError, suggestion
 from thetastream.schemas.documents import Snapshot
+
+Count = Annotated[
+    int,
+    Parameter(validator=validators.Number(gte=1, lte=10**9), help="How many of the latest rows."),
+]
 
 
 def existing(client: Client, name: str) -> Model:
@@ -31,6 +40,21 @@ def show(model: ModelName, /, *, redis: RedisUrl = None, json: AsJson = False) -
         say(*([snapshot.model_dump_json()] if json else report.describe_model(snapshot)))
         if (backlog := source.backlog()) and not client.workers():
             note(f"warning: no worker is running; unread input entries: {backlog:,}")
+
+
+def rejected(
+    model: ModelName, /, *, count: Count = 20, redis: RedisUrl = None, json: AsJson = False
+) -> None:
+    with Client(redis) as client:
+        source = existing(client, model)
+        snapshot, latest = source.current(), source.rejections(count)
+    if json:
+        say(*(each.model_dump_json(exclude_none=True) for each in latest))
+    elif snapshot.rejected:
+        say(*report.describe_rejections(snapshot.rejected, snapshot.rejected_by_reason))
+        say("", "The latest, newest last:", *(f"  {report.placed(each)}" for each in latest))
+    else:
+        say(f"{model} has rejected no rows.")
 
 
 def list_models(*, redis: RedisUrl = None, json: AsJson = False) -> None:

@@ -1,67 +1,96 @@
 """`push`: a file's rows into a model."""
 
-from typing import Annotated
+import zlib
+from collections.abc import Iterator
+from typing import Any
 
-from cyclopts import Parameter
+import numpy as np
 
 from thetastream.cli import report
-from thetastream.cli.flags import AsJson, DataFile, Drop, ModelName, RedisUrl
-from thetastream.cli.terminal import Advance, counted, note, progress_bar, say
+from thetastream.cli.flags import AsJson, DataFile, Drop, ModelName, RedisUrl, with_options
+from thetastream.cli.intake import Intake, open_table
+from thetastream.cli.terminal import Advance, counted, progress_bar
 from thetastream.client import Client, Model
 from thetastream.errors import InputError, NoWorkerError
-from thetastream.schemas.documents import Snapshot
+from thetastream.schemas.documents import Rejection, RejectionCount, Snapshot
 from thetastream.schemas.options import Dataset
-from thetastream.tables.files import read_file
-
-Targets = Annotated[
-    list[str] | None,
-    Parameter(metavar="COLUMN", help="A column to predict. Repeatable. Default: the model's."),
-]
+from thetastream.tables.header import find_columns
+from thetastream.tables.table import Table
 
 
+@with_options(Dataset)
 def push(
     model: ModelName,
     file: DataFile,
     /,
     *,
-    target: Targets = None,
     drop: Drop = None,
     redis: RedisUrl = None,
     json: AsJson = False,
+    **options: Any,
 ) -> None:
-    with Client(redis) as client:
-        learner = client.model(model)
-        with progress_bar("waiting for the worker") as advance:
-            before = learner.sync() if learner.exists() else None
-            targets = _choose_targets(target, before)
-            tables = read_file(file, targets=targets, drop=drop or ())
-            if before is None or set(targets) != set(before.settings.targets):
-                before = learner.configure(targets=targets)
-            sent = learner.push_tables(counted(tables, advance, "sent"))
-            after = _wait_until_learned(learner, before, sent, advance)
-        learned, rejected = after.rows - before.rows, after.rejected - before.rejected
-        examples = learner.rejections(min(rejected, report.REJECTIONS_SHOWN)) if rejected else []
+    with Client(redis) as client, progress_bar("waiting for the worker") as advance:
+        learner, lines = client.model(model), _FileLines()
+        before = learner.sync() if learner.exists() else None
+        if before:
+            options.setdefault("targets", before.settings.targets)
+        tables, meaning = open_table(file, drop or (), options)
+        changes = _changes(meaning, before) if before else meaning
+        if changes or before is None:
+            before = learner.configure(**changes)
+        sent = learner.push_tables(counted(tables, advance, "sent"), lines.record)
+        after = _wait_until_learned(learner, before, sent, advance)
 
-    note(*report.describe_rejections(rejected, examples))
-    if learned <= 0:
-        cause = "every row was rejected" if rejected else "it has no rows"
-        raise InputError(f"nothing was learned from {file}: {cause}")
-    if json:
-        say(after.model_dump_json())
-    else:
-        summary = f"Learned {report.count(learned, 'row')}, rejected {rejected:,}."
-        say(summary, "", *report.describe_model(after))
+    reasons = list(_new_reasons(before, after, lines))
+    learned, rejected = after.rows - before.rows, after.rejected - before.rejected
+    intake = Intake(file, tables, after, learned, rejected, reasons)
+    intake.require_rows()
+    intake.conclude([after.model_dump_json()] if json else report.describe_model(after), json)
 
 
-def _choose_targets(asked: list[str] | None, model: Snapshot | None) -> list[str]:
-    if not asked:
-        return (model.settings if model else Dataset()).targets
-    if model and model.rows and set(asked) != set(model.settings.targets):
+class _FileLines:
+    """The file's line for each row of each entry. Lines step evenly, so they pack very small."""
+
+    def __init__(self) -> None:
+        self._steps: dict[str, bytes] = {}
+
+    def record(self, entry: str, table: Table) -> None:
+        if table.lines is not None:
+            steps = np.diff(table.lines, prepend=0).astype(np.int64)
+            self._steps[entry] = zlib.compress(steps.tobytes(), 1)
+
+    def locate(self, rejection: Rejection) -> Rejection:
+        if rejection.entry not in self._steps:  # another producer's
+            return rejection
+        steps = np.frombuffer(zlib.decompress(self._steps[rejection.entry]), np.int64)
+        return rejection.model_copy(update={"line": int(steps[: rejection.row].sum())})
+
+
+def _changes(meaning: dict[str, Any], model: Snapshot) -> dict[str, Any]:
+    """The options that the model does not have already."""
+    settings = model.settings.model_dump()
+    changes = {name: value for name, value in meaning.items() if value != settings[name]}
+    for name in ("targets", "features", "categorical"):
+        if changes.get(name) and _same_columns(changes[name], settings[name] or []):
+            del changes[name]
+    if model.rows and "targets" in changes:
         raise InputError(
-            f'model "{model.model}" has learned to predict {report.setting(model.settings.targets)}'
-            f", not {report.setting(asked)}; push to a new model, or delete this one first"
+            f'model "{model.model}" has learned to predict {report.setting(settings["targets"])}, '
+            f"not {report.setting(changes['targets'])}; "
+            "push to a new model, or delete this one first"
         )
-    return Dataset.parse({"targets": asked}).targets
+    return changes
+
+
+def _same_columns(these: list[str], those: list[str]) -> bool:
+    return len(these) == len(those) and None not in find_columns(tuple(these), tuple(those))
+
+
+def _new_reasons(before: Snapshot, after: Snapshot, lines: _FileLines) -> Iterator[RejectionCount]:
+    earlier = {report.kind(each.example): each.count for each in before.rejected_by_reason}
+    for each in after.rejected_by_reason:
+        if (count := each.count - earlier.get(report.kind(each.example), 0)) > 0:
+            yield RejectionCount(count=count, example=lines.locate(each.example))
 
 
 def _wait_until_learned(model: Model, before: Snapshot, sent: int, advance: Advance) -> Snapshot:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from thetastream.cli.curve import loss_curve
 from thetastream.cli.terminal import Exit, printable
-from thetastream.schemas.documents import FAILED, Rejection, Result, Snapshot
+from thetastream.schemas.documents import FAILED, Rejection, RejectionCount, Result, Snapshot
 
 EQUATION_TERMS = 12
-REJECTIONS_SHOWN = 5
+REASONS_SHOWN = 10
 
 
 def number(value: float | None, digits: int = 8) -> str:
@@ -17,6 +17,14 @@ def number(value: float | None, digits: int = 8) -> str:
 
 def count(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+
+
+def quoted(text: str) -> str:
+    return f'"{text}"'
+
+
+def source(file: str) -> str:
+    return "standard input" if file == "-" else file
 
 
 def setting(value: object) -> str:
@@ -56,10 +64,18 @@ def equation(target: str, theta: Sequence[float], features: Sequence[str]) -> st
 
 def equations(model: Snapshot) -> list[str]:
     form = "logit({})" if model.settings.loss == "logistic" else "{}"
-    return [
-        equation(form.format(target), theta, model.features)
-        for target, theta in model.theta.items()
-    ]
+    indicators = set(_indicators(model))
+    factors = [f"[{name}]" if name in indicators else name for name in model.features]
+    lines = [equation(form.format(target), theta, factors) for target, theta in model.theta.items()]
+    if baselines := [name for name in _indicators(model) if name not in model.features]:
+        more = ["…"] if len(baselines) > EQUATION_TERMS else []
+        shown = ", ".join([*baselines[:EQUATION_TERMS], *more])
+        lines.append(f"[…] is 1 if true, else 0. Levels are relative to {shown}")
+    return lines
+
+
+def _indicators(model: Snapshot) -> list[str]:
+    return [f"{column}={level}" for column, levels in model.levels.items() for level in levels]
 
 
 def cost(model: Snapshot, digits: int = 8) -> str:
@@ -133,12 +149,28 @@ def describe_run(run: Result) -> list[str]:
     return [line for section in sections if section for line in ["", *section]][1:]
 
 
-def describe_rejections(total: int, examples: Sequence[Rejection]) -> list[str]:
-    if not total:
-        return []
-    shown = examples[:REJECTIONS_SHOWN]
-    more = [f"  … and {total - len(shown):,} more"] if total > len(shown) else []
-    return [f"Rejected {count(total, 'row')}:", *(f"  {each}" for each in shown), *more]
+def kind(rejection: Rejection) -> tuple[str, str]:
+    """What rejections are counted by."""
+    return rejection.field, rejection.reason
+
+
+def placed(rejection: Rejection) -> str:
+    """A rejection, with its entry if no line of a file is known."""
+    entry = f"entry {rejection.entry}, " if rejection.entry and not rejection.line else ""
+    return f"{entry}{rejection}"
+
+
+def by_reason(total: int, reasons: Sequence[RejectionCount]) -> list[str]:
+    """The commonest reasons first, each with its count and an example."""
+    shown = sorted(reasons, key=lambda each: -each.count)[:REASONS_SHOWN]
+    lines = [f"  {count(each.count, 'row')} like {placed(each.example)}" for each in shown]
+    if (others := total - sum(each.count for each in shown)) > 0:
+        lines.append(f"  {count(others, 'row')} for other reasons")
+    return lines
+
+
+def describe_rejections(total: int, reasons: Sequence[RejectionCount]) -> list[str]:
+    return [f"Rejected {count(total, 'row')}:", *by_reason(total, reasons)] if total else []
 
 
 def run_progress(run: Result) -> tuple[str, int, int | None]:

@@ -1,0 +1,92 @@
+"""What `push` and `fit` share: opening a file under the user's options, and saying how it went."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from thetastream.cli import report
+from thetastream.cli.terminal import note, say
+from thetastream.errors import InputError, suggestion
+from thetastream.schemas.documents import RejectionCount, Snapshot
+from thetastream.schemas.options import Dataset
+from thetastream.tables.files import FileTables, read_file
+from thetastream.tables.header import find_columns
+from thetastream.tables.table import excerpt
+
+_MERGES_SHOWN = 10
+
+
+def open_table(
+    file: str, drop: Sequence[str], options: Mapping[str, Any]
+) -> tuple[FileTables, dict[str, Any]]:
+    """The file, and the options given that say what its rows mean, in the file's spellings."""
+    given = {name: value for name, value in options.items() if name in Dataset.model_fields}
+    asked = Dataset.parse(given)
+    tables = read_file(file, targets=asked.targets, drop=drop)
+    meaning = asked.model_dump(include=set(given)) | {"targets": tables.targets}
+    for option in ("features", "categorical"):
+        if names := meaning.get(option):
+            meaning[option] = [_column(name, option, tables) for name in names]
+    Dataset.parse(meaning)  # two spellings may have turned out to be one column
+    return tables, meaning
+
+
+def _column(name: str, option: str, tables: FileTables) -> str:
+    (place,) = find_columns(tables.names, (name,))
+    if place is not None:
+        return tables.names[place]
+    if name in tables.left_out:
+        raise InputError(f'--{option} names "{name}", but {tables.left_out[name]}')
+    hint = suggestion(name, tables.names) or f"; they are {excerpt(', '.join(tables.names))}"
+    raise InputError(f'--{option} names "{name}", which is not among the columns read{hint}')
+
+
+@dataclass
+class Intake:
+    """What became of one file's rows and columns."""
+
+    file: str
+    tables: FileTables
+    model: Snapshot
+    learned: int
+    rejected: int
+    reasons: list[RejectionCount]
+
+    def require_rows(self) -> None:
+        if self.learned <= 0:
+            note(*report.describe_rejections(self.rejected, self.reasons))
+            cause = "no row could be used" if self.rejected else "it has no rows"
+            raise InputError(f"nothing was learned from {report.source(self.file)}: {cause}")
+
+    def conclude(self, output: Sequence[str], json: bool) -> None:
+        """Print the command's output, then the summary, which must not spoil JSON."""
+        if json:
+            say(*output)
+            note(*self._summary())
+        else:
+            repeated = tuple(f'warning: column "{name}" is left out' for name in self._left_out())
+            lines = [line for line in output if not line.startswith(repeated)]
+            say(*lines, *([""] if lines[-1] else []), *self._summary())
+
+    def _summary(self) -> list[str]:
+        return [
+            f"Learned {report.count(self.learned, 'row')}, rejected {self.rejected:,}.",
+            *report.by_reason(self.rejected, self.reasons),
+            *(f'Left out column "{name}": {why}.' for name, why in self._left_out().items()),
+            *self._merges(),
+        ]
+
+    def _left_out(self) -> dict[str, str]:
+        unusable = {name: f"it holds {what}" for name, what in self.model.left_out.items()}
+        return self.tables.left_out | unusable
+
+    def _merges(self) -> list[str]:
+        lines = [
+            f'Merged {", ".join(map(report.quoted, spellings))} into "{level}" in column "{name}".'
+            for name, levels in self.model.merged.items()
+            for level, spellings in levels.items()
+        ]
+        if len(lines) > _MERGES_SHOWN:
+            more = report.count(len(lines) - _MERGES_SHOWN, "more level")
+            lines[_MERGES_SHOWN:] = [f"Merged the spellings of {more}."]
+        return lines
