@@ -98,6 +98,7 @@ SAVED = {
         f"JSON {way}": FRAME.to_json(orient=way) for way in ("records", "columns", "split", "index")
     },
     "trailing minus": CSV.replace("-0.75", "0.75-"),
+    "R row names": FRAME.set_axis([1, 2, 3]).to_csv(index_label=False),
     "JSON indented": json.dumps(RECORDS, indent=2),
     "JSON wrapped": json.dumps({"count": 3, "data": RECORDS}),
     "JSON lists": json.dumps(FRAME.to_dict("list")),
@@ -215,3 +216,7 @@ def test_a_comment_above_json_lines_costs_only_itself(read):
 
 def test_a_nul_in_a_cell_does_not_fail_the_file(read):
     assert cells(read(CSV.replace("Köln", "Köln\0")))[:2] == ROWS[:2]
+
+
+def test_one_column_of_words_is_not_cut_at_its_spaces(read):
+    assert cells(read("city\nNew York\nSan Jose\n")) == [("New York",), ("San Jose",)]

@@ -100,6 +100,8 @@ def _find_separator(head: str) -> str:
             return False, 0, separator == "\t"  # one column
         width = mode(widths)
         even = [cells for cells in rows if len(cells) == width]
-        return True, sum(is_numeral(cell.strip()) for cells in even for cell in cells), len(even)
+        numbers = sum(is_numeral(cell.strip()) for cells in even for cell in cells)
+        is_prose = separator == " " and not numbers and len(even) < len(rows)
+        return not is_prose, numbers, 0 if is_prose else len(even)
 
     return max(_SEPARATORS, key=merit)

@@ -73,6 +73,8 @@ def find_grid(sample: Sequence[Row], wanted: Sequence[str]) -> Grid:
         raise InputError("it is empty")
     width = mode(len(row.cells) for row in reversed(rows))
     named = _row_naming(rows, wanted)
+    if len(rows[0].cells) == width - 1 > 1 and _are_row_names([row.cells[0] for row in rows[1:]]):
+        named = 0
     start = _first_full_row(rows) if named is None else named
     first, body = rows[start], rows[start + 1 :]
     if named is None and not _is_header(first, body):
