@@ -22,7 +22,8 @@ _PACKED: dict[bytes, Callable[..., Any]] = {
     b"BZh91AY": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_NARROW = ["utf_8", "cp1252"]
+_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]  # their separators hold a zero byte
 _HEAD_BYTES = 2**18
 _CHUNK_CHARACTERS = 2**22
 _LINES_IN_A_CELL = 1_000
@@ -66,7 +67,8 @@ class Source:
         head = self.head
         if len(head) == _HEAD_BYTES and b"\0" not in head:
             head = head.rstrip(bytearray(range(128, 256)))  # do not end inside a character
-        match = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS, threshold=10).best()
+        encodings = _NARROW + _WIDE if b"\0" in head else _NARROW
+        match = charset_normalizer.from_bytes(head, cp_isolation=encodings, threshold=10).best()
         if match is None or str(match).count("\0") > len(head) / 10:
             raise InputError("it is not a table in a known format: save it as CSV in UTF-8")
         return match.encoding
