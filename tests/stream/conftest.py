@@ -15,7 +15,7 @@ def stream(monkeypatch):
     monkeypatch.setattr(connection, "exchange", lambda pool, command: iter([b"", b""]))
     server = fakeredis.FakeServer()
     ours, workers = (fakeredis.FakeRedis(server=server, protocol=2) for _ in range(2))
-    return Stream(ours, connection.Connection(workers, "fake"))
+    return Stream(ours, connection.Connection(lambda: workers, "fake"))
 
 
 @pytest.fixture

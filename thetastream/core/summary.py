@@ -58,6 +58,20 @@ class Summary:
             factor = triangulate(factor)
         return Summary(select(self.origin, sources, axis=0), factor)
 
+    def mapped(self, matrix: Array) -> "Summary":
+        """Of the columns [1, x, y] · matrix. Only `pooled` can use it: it is not triangular."""
+        factor = np.column_stack([self.factor[:, 0], self.factor[:, 1:] @ matrix[1:]])
+        return Summary(matrix[0] + self.origin @ matrix[1:], factor)
+
+    @classmethod
+    def pooled(cls, parts: list["Summary"]) -> "Summary":
+        """Of all the parts' rows together."""
+        origin = max(parts, key=lambda part: part.weight).origin
+        factor = cls.empty(len(origin)).factor
+        for part in parts:
+            factor = absorb(factor, part._seen_from(origin).factor)
+        return cls(origin, factor)
+
     def faded(self, half_lives: float) -> "Summary":
         return Summary(self.origin, self.factor * 0.5 ** (half_lives / 2))
 

@@ -37,17 +37,27 @@ def decode(data: bytes, kind: type[T]) -> T:
 def dataset_in(state: bytes, stored_format: bytes | None) -> Dataset:
     """Only the dataset of a model's stored state, which needs no compiled code to read."""
     check_format(stored_format)
-    return decode(state, _StateView).learner.dataset
+    learner = decode(state, _StateView).learner
+    return learner.pooled or learner.dataset
+
+
+def last_seqs_in(state: bytes, stored_format: bytes | None) -> dict[str, int]:
+    """The last `_seq` that was read from each producer that is remembered."""
+    check_format(stored_format)
+    producers = decode(state, _StateView).producers
+    return producers["last_seq"] | producers["files"]
 
 
 @dataclass
 class _LearnerView:
     dataset: Dataset
+    pooled: Dataset | None
 
 
 @dataclass
 class _StateView:
     learner: _LearnerView
+    producers: dict[str, dict[str, int]]
 
 
 def _encode(value: Any) -> Any:

@@ -15,13 +15,17 @@ from thetastream.learning.training import Trainer
 from thetastream.schemas.options import Dataset, Descent, Objective, Settings, Training
 
 
-def configure(learner: Learner, options: Mapping[str, Any], buffer: Buffer) -> Learner:
-    """The model under new settings. If they are refused, `learner` is left as it was."""
-    old = learner.settings
+def settings_after(old: Settings, options: Mapping[str, Any]) -> Settings:
     new = Settings.parse({**old.model_dump(), **options})
     if options.get("mode", "null") == "null" and ("mode" in options or old.mode == old.usual_mode):
         keeps_choice = new.loss == old.loss and "mode" not in options
         new = new if keeps_choice else Settings.parse({**new.model_dump(), "mode": new.usual_mode})
+    return new
+
+
+def configure(learner: Learner, new: Settings, buffer: Buffer) -> Learner:
+    """The model under new settings. If they are refused, `learner` is left as it was."""
+    old = learner.settings
     changed = {name for name in Settings.model_fields if getattr(old, name) != getattr(new, name)}
     if _changes_dataset(learner, new, changed):
         try:
@@ -34,6 +38,7 @@ def configure(learner: Learner, options: Mapping[str, Any], buffer: Buffer) -> L
     restarts = learner.dataset.rows and changed & {
         "mode",
         "features",
+        "sources",
         *Descent.model_fields,
         *Objective.model_fields,
     }
@@ -41,6 +46,8 @@ def configure(learner: Learner, options: Mapping[str, Any], buffer: Buffer) -> L
     if restarts and (diverged or "initial" in changed):
         theta = initial_theta(new, theta, new.targets, new.intercept)
     learner.settings = new
+    if not new.sources:
+        learner.unpool()
     learner.dataset.layout.rules.intercept = learner.dataset.trial.rules.intercept = new.intercept
     if changed & {"loss", "huber_delta"}:
         learner.deltas = np.full(len(new.targets), goal_of(new).delta)
@@ -80,7 +87,7 @@ def train(
     carry_on: Callable[[Callable[[], dict[str, Any]]], bool],
 ) -> dict[str, Any]:
     """Run, serve the θ found if there is one, and return the reply's own fields."""
-    dataset = learner.dataset
+    dataset = learner.view
     objective = learner.settings.model_dump(include=set(Objective.model_fields))
     training = Training.parse({**objective, **options})
     if (training.loss == "logistic") != (learner.settings.loss == "logistic"):
@@ -93,6 +100,8 @@ def train(
         )
 
     def load_examples() -> Examples:
+        if learner.pooled:
+            raise InputError("a pooled model has no rows to step over; use method=batch or exact")
         if dataset.window:
             return dataset.window.examples()
         return dataset.as_examples(dataset.layout.check(rows)[0] for rows in buffer())

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -83,7 +84,13 @@ class Dataset:
             else self.layout.check(rows)
         )
         if rejections:
-            self._count(rejections)
+            kinds = [(refusal.field, refusal.reason) for refusal in rejections]
+            latest = dict(zip(kinds, rejections, strict=True))
+            self.count_reasons(
+                RejectionCount(count=count, example=latest[kind])
+                for kind, count in Counter(kinds).items()
+            )
+            self.rejected += len(rejections)
         return usable, rejections
 
     def examples(
@@ -155,16 +162,10 @@ class Dataset:
             summary = summary.faded(len(examples) / self.half_life)
         return summary.add(self.weighed(examples))
 
-    def _count(self, rejections: list[Rejection]) -> None:
-        self.rejected += len(rejections)
-        counts = {(each.example.field, each.example.reason): each.count for each in self.reasons}
-        examples = {
-            (each.example.field, each.example.reason): each.example for each in self.reasons
-        }
-        for refusal in rejections:
-            kind = refusal.field, refusal.reason
-            counts[kind], examples[kind] = counts.pop(kind, 0) + 1, refusal
-        self.reasons = [
-            RejectionCount(count=counts[kind], example=examples[kind])
-            for kind in list(counts)[-_REASONS_KEPT:]
-        ]
+    def count_reasons(self, more: Iterable[RejectionCount]) -> None:
+        counts: dict[tuple[str, str], RejectionCount] = {}
+        for each in (*self.reasons, *more):
+            kind = each.example.field, each.example.reason
+            earlier = counts.pop(kind).count if kind in counts else 0
+            counts[kind] = RejectionCount(count=earlier + each.count, example=each.example)
+        self.reasons = list(counts.values())[-_REASONS_KEPT:]

@@ -1,6 +1,6 @@
 """A model's whole mathematical state, and what arriving rows do to it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from thetastream.core.scores import Scores
 from thetastream.errors import InputError
 from thetastream.learning.dataset import Dataset
 from thetastream.learning.online import Online
+from thetastream.learning.pooling import pool
 from thetastream.learning.rules import goal_of, initial_theta
 from thetastream.schemas.documents import Rejection
 from thetastream.schemas.options import Settings
@@ -28,6 +29,9 @@ class Learner:
     deltas: Array  # Huber's threshold for each target
     scores: Scores
     online: Online | None = None
+    pooled: Dataset | None = None  # its own rows and its sources', if it has any
+    pooled_commits: dict[str, str] = field(default_factory=dict)  # the sources, as then
+    pooling_fault: str = ""
 
     @classmethod
     def new(cls, settings: Settings, trial: Trial | None = None) -> "Learner":
@@ -37,8 +41,30 @@ class Learner:
         deltas = np.full(k, goal_of(settings).delta)
         return cls(settings, dataset, np.zeros(dataset.theta_shape), deltas, Scores(np.zeros(k)))
 
+    @property
+    def view(self) -> Dataset:
+        """The dataset that θ and J belong to."""
+        return self.pooled or self.dataset
+
+    def pool(self, sources: dict[str, Dataset]) -> None:
+        self.pooled = pool(self.settings, {"": self.dataset, **sources})
+        absent = ", ".join(name for name in self.settings.sources if name not in sources)
+        self.pooling_fault = absent and f"these sources do not exist, or are not read yet: {absent}"
+        self.theta = np.zeros(self.pooled.theta_shape)
+        if self.pooled.rows:
+            self.serve_minimum()
+
+    def unpool(self) -> None:
+        if self.pooled:
+            self.theta = np.zeros(self.dataset.theta_shape)
+        self.pooled, self.pooled_commits, self.pooling_fault = None, {}, ""
+
     def learn(self, rows: Rows) -> list[Rejection]:
         usable, rejections = self.dataset.check(rows)
+        if self.settings.sources:  # θ follows once they are pooled
+            for examples, _ in self.dataset.examples(usable, stepwise=False):
+                self.dataset.add(examples)
+            return rejections
         mode = self.settings.mode
         react = {"batch": self._follow_minimum, "manual": self._hold}.get(mode, self._step)
         for examples, sources in self.dataset.examples(
@@ -62,7 +88,7 @@ class Learner:
         self._select(sources)
 
     def _select(self, sources: list[int]) -> None:
-        self.theta = select_slopes(self.theta, sources)
+        self.theta = self.theta if self.pooled else select_slopes(self.theta, sources)
         if self.online:
             self.online.select(sources)
 
@@ -80,7 +106,7 @@ class Learner:
         """J, if it can be known without going back to the buffered rows."""
         goal, window = goal_of(self.settings), self.dataset.window
         if self.settings.loss == "squared":
-            return self.dataset.squared_cost(goal)
+            return self.view.squared_cost(goal)
         if window and refits_rows(self.settings):
             return RowCost.of(
                 self.dataset.weighed(window.examples()), goal, self.theta if warm else None

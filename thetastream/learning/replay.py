@@ -4,8 +4,11 @@ import copy
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 from thetastream.errors import InputError
 from thetastream.learning.learner import Learner
+from thetastream.learning.pooling import pool
 from thetastream.schemas.documents import Rejection
 from thetastream.schemas.options import Settings
 from thetastream.tables.table import Rows
@@ -94,4 +97,7 @@ def _replay(
         and settings.targets == learner.settings.targets
     ):
         replayed.theta = learner.theta
+    if settings.sources:  # to serve until they are pooled again
+        replayed.pooled = learner.pooled or pool(settings, {})
+        replayed.theta = learner.theta if learner.pooled else np.zeros(replayed.pooled.theta_shape)
     return Replay(replayed, missing, newly_refused)

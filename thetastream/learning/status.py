@@ -13,7 +13,7 @@ from thetastream.schemas.documents import Metrics
 
 
 def describe(learner: Learner) -> dict[str, Any]:
-    dataset = learner.dataset
+    dataset = learner.view
     J = learner.cost() if dataset.rows else None
     fields = describe_dataset(dataset, learner.theta, J)
     if dataset.rows and not J:
@@ -42,6 +42,8 @@ def _metrics(errors: scores.Scores) -> Metrics:
 
 def _warnings(learner: Learner) -> Iterator[str]:
     settings = learner.settings
+    if learner.pooling_fault:
+        yield learner.pooling_fault
     if learner.online and learner.online.diverged:
         yield (
             f"diverged: alpha {settings.alpha} is too large for these rows, and θ has stopped "

@@ -109,6 +109,11 @@ class Result(Snapshot):
     history_iterations: list[int] | None = None  # the iteration that each J belongs to
     diagnosis: str | None = None
 
+    def snapshot(self) -> Snapshot:
+        return Snapshot.model_construct(
+            **{name: getattr(self, name) for name in Snapshot.model_fields}
+        )
+
     def to_json(self) -> str:
         """The model's fields, and those of the others that apply."""
         unused = {name for name in _RESULT_FIELDS if getattr(self, name) is None}

@@ -9,6 +9,7 @@ MAX_FEATURES = 2_500
 MAX_LEVELS = 500  # a text column with more is left out
 MAX_CATEGORICAL_LEVELS = 2_000  # in a column marked categorical, a row with one more is refused
 MAX_TARGETS = 100
+MAX_SOURCES = 10_000
 MAX_WINDOW = 1_000_000
 MAX_NAME_LENGTH = 256
 MAX_ENTRY_BYTES = 64 * 2**20

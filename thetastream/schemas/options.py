@@ -19,8 +19,10 @@ from thetastream.schemas.limits import (
     MAX_FEATURES,
     MAX_MAGNITUDE,
     MAX_NAME_LENGTH,
+    MAX_SOURCES,
     MAX_TARGETS,
     MAX_WINDOW,
+    check_model_name,
 )
 
 
@@ -59,6 +61,7 @@ def _plain_root(value: Any) -> Any:
 
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
 Names = Annotated[list[Name], BeforeValidator(_as_list), AfterValidator(_check_names)]
+ModelName = Annotated[str, AfterValidator(check_model_name)]
 Number = Annotated[float, Field(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
 Positive = Annotated[float, Field(gt=0, le=MAX_MAGNITUDE)]
 Penalty = Annotated[float, Field(ge=0, le=MAX_MAGNITUDE)]
@@ -193,6 +196,20 @@ class Settings(Objective, Descent, Dataset):
     keep: int = Field(
         default=256 * 2**20, ge=0, le=2**60, description="Bytes of learned rows to keep buffered."
     )
+    sources: Annotated[list[ModelName], BeforeValidator(_as_list)] = Field(
+        default=[], max_length=MAX_SOURCES, description="Models whose rows this one fits, pooled."
+    )
+
+    @model_validator(mode="after")
+    def _only_summaries_pool(self) -> Self:
+        forgets = self.window or self.half_life
+        if self.sources and (self.mode != "batch" or self.loss != "squared" or forgets):
+            raise ValueError(
+                "sources needs mode=batch and squared loss; set forgetting on each source"
+            )
+        if len(set(self.sources)) < len(self.sources):
+            raise ValueError("a source is named twice")
+        return self
 
     @model_validator(mode="after")
     def _penalties_need_a_fixed_scale(self) -> Self:

@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Iterable, Mapping, Sequence
 
 from thetastream.errors import StoreError
-from thetastream.schemas.documents import Rejection, Result, Snapshot
+from thetastream.schemas.documents import Rejection, Result
 from thetastream.store.connection import Connection
 from thetastream.store.keys import Keys
 from thetastream.store.log import Survey
@@ -22,14 +22,16 @@ class FencedError(StoreError):
 class Custody:
     def __init__(self, connection: Connection, keys: Keys, worker: str) -> None:
         self._connection, self._keys = connection, keys
-        self._token = f"{worker}:{secrets.token_hex(8)}"
+        self._worker, self._token = worker, f"{worker}:{secrets.token_hex(8)}"
         self._commit = ""
         self._stored: dict[str, bytes] = {}
 
-    def claim(self, newest_format: int, other_workers: Iterable[str]) -> dict[str, bytes] | None:
+    def claim(
+        self, newest_format: int, other_workers: Iterable[str], insist: bool = False
+    ) -> dict[str, bytes] | None:
         """The parts of the stored state; None if the model is gone or is still another's."""
         reply = self._connection.script(
-            "claim", self._keys.all, self._token, newest_format, *other_workers
+            "claim", self._keys.all, self._token, newest_format, int(insist), *other_workers
         )
         if reply is None:
             return None
@@ -59,7 +61,7 @@ class Custody:
         for name in parts.keys() | self._stored.keys():
             if parts.get(name) != self._stored.get(name):
                 writes += name, parts.get(name, b"")
-        snapshot = result.model_dump_json(include=set(Snapshot.model_fields))
+        snapshot = result.snapshot().model_dump_json()
         self._publish(commit, result, snapshot, keep_from, _REJECTIONS_CAP, *writes)
         self._commit, self._stored = commit, dict(parts)
 
@@ -67,11 +69,11 @@ class Custody:
         self._publish(self._commit, result)
 
     def report_fault(self, message: str) -> None:
-        """Tell waiting clients why this model is not moving."""
+        """Tell waiting clients why this model is not moving; "" if it is again."""
         self._connection.call("SET", self._keys.fault, message, "EX", _FAULT_SECONDS)
 
     def release(self) -> None:
-        self._connection.script("release", self._keys.all, self._token)
+        self._connection.script("release", self._keys.all, self._worker)
 
     def _publish(self, commit: str, result: Result, *rest: bytes | str | int) -> None:
         document = result.to_json()

@@ -32,6 +32,9 @@ class Survey:
     def backlog(self) -> int:
         return max(0, min(self.length, self.added - int(self.consumed or 0)))
 
+    def is_reached_by(self, entry_id: str) -> bool:
+        return id_order(entry_id) >= id_order(self.last_id)
+
 
 class Log:
     def __init__(self, connection: Connection, keys: Keys) -> None:
@@ -41,14 +44,15 @@ class Log:
         pairs = [item for pair in fields.items() for item in pair]
         return str(self._connection.call("XADD", self._keys.input, "*", *pairs).decode())
 
+    def append_command(self, command: str, fields: Mapping[str, bytes | str | int]) -> str:
+        pairs = [item for pair in fields.items() for item in pair]
+        return str(
+            self._connection.script(
+                "command", [self._keys.input], "_command", command, *pairs
+            ).decode()
+        )
+
     def survey(self, *new_mark: str) -> Survey:
         reply = self._connection.script("survey", self._keys.all, *new_mark)
         values: list[Any] = [v if isinstance(v, int) else (v or b"").decode() for v in reply]
         return Survey(*values)
-
-
-def await_entries(connection: Connection, positions: Mapping[str, str], seconds: float) -> set[str]:
-    """Of the streams given with the id read so far, those that have more; waits for the first."""
-    block = ["BLOCK", round(seconds * 1000)] if seconds >= 0.001 else []
-    reply = connection.call("XREAD", "COUNT", 1, *block, "STREAMS", *positions, *positions.values())
-    return {key.decode() for key, _ in reply or ()}

@@ -36,7 +36,9 @@ class Published:
     def results(self, after: str, seconds: float) -> list[tuple[str, Result]]:
         """The results after this id, waiting up to `seconds` for the first."""
         block = max(1, round(seconds * 1000))
-        reply = self._connection.call("XREAD", "BLOCK", block, "STREAMS", self._keys.results, after)
+        reply = self._connection.call(
+            "XREAD", "BLOCK", block, "STREAMS", self._keys.results, after, key=self._keys.results
+        )
         entries = reply[0][1] if reply else []
         return [(key.decode(), Result.model_validate_json(fields[3])) for key, fields in entries]
 
@@ -49,3 +51,13 @@ class Published:
 
     def delete(self) -> bool:
         return bool(self._connection.call("UNLINK", *self._keys.all))
+
+
+def commits_of(connection: Connection, models: list[str]) -> dict[str, str]:
+    """Each model's latest commit, which changes whenever it does; "" if it has none."""
+    keys = {name: Keys(name).state for name in models}
+    replies = connection.call_many({key: ("HGET", key, "commit") for key in keys.values()})
+    for key, reply in replies.items():
+        if isinstance(reply, Exception):  # asked alone, it is redirected or fails in the usual way
+            replies[key] = connection.call("HGET", key, "commit")
+    return {name: (replies[key] or b"").decode() for name, key in keys.items()}

@@ -26,13 +26,15 @@ class Producers:
     """The last `_seq` of the most recent producers, oldest first."""
 
     last_seq: dict[str, int] = field(default_factory=dict)
+    files: dict[str, int] = field(default_factory=dict)  # apart, so that chatter cannot oust them
 
     def admit(self, producer: str, seq: int) -> bool:
         """Whether this entry is new, and not sent again."""
-        last = self.last_seq.pop(producer, -1)
-        self.last_seq[producer] = max(last, seq)
-        if len(self.last_seq) > _REMEMBERED_PRODUCERS:
-            del self.last_seq[next(iter(self.last_seq))]
+        known = self.files if producer.startswith("file:") else self.last_seq
+        last = known.pop(producer, -1)
+        known[producer] = max(last, seq)
+        if len(known) > _REMEMBERED_PRODUCERS:
+            del known[next(iter(known))]
         return seq > last
 
 

@@ -82,7 +82,7 @@ class Layout:
             if stepwise and self.columns[j].kind == "text":
                 yield from self._pieces(rows, numbers, levels, start, row)
                 start = row
-            self._add_level(j, name)
+            self.add_level(j, name)
         yield from self._pieces(rows, numbers, levels, start, len(rows))
         for j, found in levels.items():
             self.columns[j].note_spellings(found.spellings)
@@ -153,7 +153,7 @@ class Layout:
                 X, rows.targets[piece], None if rows.weights is None else rows.weights[piece]
             )
 
-    def _add_level(self, j: int, name: str) -> None:
+    def add_level(self, j: int, name: str) -> None:
         column = self.columns[j]
         if column.kind != "text":
             return

@@ -10,12 +10,13 @@ from thetastream.schemas.documents import Rejection, Result
 from thetastream.store.connection import Connection
 from thetastream.store.custody import Custody, FencedError
 from thetastream.store.keys import Keys
-from thetastream.store.log import START, Log, Survey, id_order
+from thetastream.store.log import START, Log, Survey
 from thetastream.store.reader import Reader
 from thetastream.tables.entries import Producers, Reading
 from thetastream.tables.page import Page
 from thetastream.tables.table import Rows
 from thetastream.workers.position import Position, fingerprint
+from thetastream.workers.sources import Sources
 from thetastream.workers.state import State
 
 
@@ -32,8 +33,17 @@ class Follower:
     ) -> None:
         self.name, self.state, self.custody = name, state, custody
         self.log, self.reader = Log(connection, Keys(name)), Reader(connection, Keys(name))
+        self.sources = Sources(name, connection)
         self._has_lease = has_lease
         self.behind = True  # whether entries are known, or likely, to be waiting
+
+    def has_work(self) -> bool:
+        return self.behind or (bool(self.state.learner.settings.sources) and self.sources.is_due())
+
+    def pool_sources(self, always: bool = False) -> bool:
+        """Bring a pooled model up to date. Returns whether any source had changed."""
+        learner = self.state.learner
+        return bool(learner.settings.sources) and self.sources.update(learner, always)
 
     def step(self) -> Page | None:
         """Learn and commit the next rows. If a command comes first, return it instead."""
@@ -45,8 +55,8 @@ class Follower:
         if not survey.mark or (survey.mark != position.mark and self._adopt_stream(survey)):
             return None
         lost = position.count_lost(page, survey)
-        self.behind = id_order(survey.last_id) > id_order(page.id(-1) if page else position.last_id)
-        if not page and not lost:
+        self.behind = not survey.is_reached_by(page.id(-1) if page else position.last_id)
+        if not page and not lost and not self.pool_sources():
             return None
 
         self.reader.expect(page, more=self.behind and bool(page))
@@ -59,6 +69,8 @@ class Follower:
             reading = Reading(page.first(rows_first))
         state = self.state
         state.learner, rejections = take(state.learner, reading.rows(state.producers), self.buffer)
+        if page:
+            self.pool_sources(always=True)
         self.commit(reading.page, {"kind": "update"}, rejections)
         return None
 

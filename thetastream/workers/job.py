@@ -77,10 +77,15 @@ class Job:
 
     def _configure(self) -> Fields:
         state = self._follower.state
-        state.learner = commands.configure(state.learner, self._options, self._buffer)
+        settings = commands.settings_after(state.learner.settings, self._options)
+        if settings.sources and self._options:
+            self._follower.sources.check(settings)
+        state.learner = commands.configure(state.learner, settings, self._buffer)
+        self._follower.pool_sources(always=bool(self._options))
         return {}
 
     def _train(self) -> Fields:
+        self._follower.pool_sources()
         learner = self._follower.state.learner
         return commands.train(learner, self._options, self._buffer, self._carry_on)
 

@@ -3,13 +3,14 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 import thetastream.core.epochs  # noqa: F401  (compiled now, and not while a user waits)
-from thetastream.errors import StoreError, UnreachableError
+from thetastream.errors import StoreError
 from thetastream.store.connection import Connection
-from thetastream.store.log import await_entries
+from thetastream.store.doorbell import Doorbell
+from thetastream.store.roster import check_server
 from thetastream.workers.membership import Membership
 from thetastream.workers.seat import Seat
 
@@ -25,6 +26,7 @@ class Worker:
     def __init__(self, url: str | Connection | None = None) -> None:
         self._connection = Connection.to(url)
         self._membership = Membership(self._connection)
+        self._doorbell = Doorbell(self._connection)
         self._seats: dict[str, Seat] = {}
         self._audit_at = 0.0
 
@@ -44,6 +46,7 @@ class Worker:
                 except StoreError as error:
                     if not backoff:
                         logger.warning("%s; retrying", error)
+                    self._look_in_on(self._seats.values())
                     backoff = min(2 * backoff or 0.05, _LONGEST_BACKOFF_SECONDS)
                     stop.wait(backoff)
 
@@ -60,6 +63,8 @@ class Worker:
         seats = self._seats.values()
         busy = any(seat.has_work() for seat in seats)
         training = any(seat.job for seat in seats)
+        if not self._membership.has_lease():
+            self._membership.renew()  # or fail, and so back off
         self._await_entries(0 if busy else _JOB_POLL_SECONDS if training else patience)
         ready = [seat for seat in seats if seat.has_work()]
         for seat in ready:
@@ -67,21 +72,24 @@ class Worker:
         return bool(ready) or training
 
     def _reseat(self) -> None:
-        mine = self._membership.models
+        mine = self._membership.my_models()
         for name in mine - self._seats.keys():
             self._seats[name] = Seat(name, self._connection, self._membership)
         for name in self._seats.keys() - mine:
-            self._vacate(self._seats[name])
-            del self._seats[name]
+            if self._seats[name].vacate():
+                del self._seats[name]
 
     def _audit(self) -> None:
-        """Look in on a few quiet models: a deleted stream or a lost state wakes no reader."""
-        if time.monotonic() < self._audit_at:
-            return
-        self._audit_at = time.monotonic() + _TICK_SECONDS
-        for name in list(self._seats)[:_AUDITS_PER_TICK]:
-            seat = self._seats[name] = self._seats.pop(name)
-            if seat.follower and not seat.job:
+        """Take the quiet models in turn: a deleted stream or a lost state wakes no reader."""
+        if time.monotonic() >= self._audit_at:
+            self._audit_at = time.monotonic() + _TICK_SECONDS
+            turn = {name: self._seats.pop(name) for name in list(self._seats)[:_AUDITS_PER_TICK]}
+            self._seats |= turn
+            self._look_in_on(turn.values())
+
+    def _look_in_on(self, seats: Iterable[Seat]) -> None:
+        for seat in seats:
+            if seat.follower:
                 seat.follower.behind = True
 
     def _await_entries(self, seconds: float) -> None:
@@ -94,26 +102,13 @@ class Worker:
             time.sleep(min(seconds, 0.02))
             return
         positions = {key: follower.state.position.last_id for key, follower in quiet.items()}
-        try:
-            woken = await_entries(self._connection, positions, seconds)
-        except UnreachableError:
-            raise
-        except StoreError:  # one bad key fails the whole read, so let each model find out alone
-            woken = set(quiet)
-        for key in woken:
+        for key in self._doorbell.wait(positions, seconds):
             quiet[key].behind = True
-
-    def _vacate(self, seat: Seat) -> None:
-        try:
-            seat.vacate()
-        except UnreachableError:
-            raise
-        except StoreError as error:
-            logger.warning("model %s: %s", seat.name, error)
 
     @contextmanager
     def _joined(self) -> Iterator[None]:
         """Hold a lease and look for models, on threads that a long step cannot hold up."""
+        check_server(self._connection)
         membership, leaving = self._membership, threading.Event()
         chores = membership.renew, membership.discover
         for chore in chores:

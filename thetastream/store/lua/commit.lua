@@ -21,6 +21,7 @@ end
 
 redis.call('XADD', results, 'MAXLEN', results_cap, '*', 'kind', kind, 'json', result)
 if kind == 'progress' then
+  redis.call('HSET', state, 'progress_at', redis.call('TIME')[1])
   return 1
 end
 

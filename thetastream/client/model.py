@@ -1,63 +1,35 @@
-"""The Python API. NumPy loads only in the calls that handle rows."""
+"""One model, as a Python program sees it."""
 
 from __future__ import annotations
 
 import json
-import math
-import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import count, cycle
+from typing import TYPE_CHECKING, Any
 
-from thetastream.errors import InputError, NoDataError, NoWorkerError, StoreError, WaitTimeoutError
+from thetastream.client.sending import Sender, stamp_of
+from thetastream.client.waiting import Results, await_worker, check_not_held_up
+from thetastream.errors import InputError, NoDataError
 from thetastream.schemas.documents import Rejection, Result, Snapshot
 from thetastream.schemas.options import Settings
 from thetastream.store.connection import Connection
 from thetastream.store.keys import Keys
-from thetastream.store.log import Log, id_order
+from thetastream.store.log import Log
 from thetastream.store.published import Published
-from thetastream.store.roster import live_workers, scan_models
 
 if TYPE_CHECKING:
     from thetastream.core.examples import Array
     from thetastream.learning.intervals import Interval, IntervalPredictor
     from thetastream.tables.table import Table
 
-_POLL_SECONDS = 0.25
-_WORKER_GRACE_SECONDS = 3.0
-
-
-class Client:
-    """A Redis server: the one at `url`, at THETASTREAM_REDIS_URL, or run by `thetastream up`."""
-
-    def __init__(self, url: str | Connection | None = None) -> None:
-        self._connection = Connection.to(url)
-
-    def model(self, name: str) -> Model:
-        return Model(self._connection, name)
-
-    def models(self) -> list[str]:
-        return sorted({name for page in scan_models(self._connection) for name in page})
-
-    def workers(self) -> int:
-        return len(live_workers(self._connection))
-
-    def close(self) -> None:
-        self._connection.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
 
 class Model:
     """One model. There is no create step: the first push or command makes it."""
 
-    def __init__(self, connection: Connection, name: str) -> None:
+    def __init__(self, connection: Connection, sender: Sender, name: str) -> None:
         keys = Keys(name)
         self.name = name
-        self._connection = connection
+        self._connection, self._sender = connection, sender
         self._log, self._published = Log(connection, keys), Published(connection, keys)
 
     def push(self, X: Any, y: Any = None, weights: Any = None) -> int:
@@ -71,40 +43,58 @@ class Model:
         self,
         tables: Iterable[Table | list[dict[str, Any]]],
         on_sent: Callable[[str, Any], None] | None = None,
+        *,
+        producer: str | None = None,
+        through: Sequence[str] = (),
     ) -> int:
-        """Send tables in order. `on_sent` is told of each entry: its id, and the rows in it."""
+        """Send tables in order, and return how many rows were sent.
+
+        `on_sent` is told of each entry: its id, and the rows in it. With a `producer` that names
+        this very data, what an earlier call got through is not sent again. With `through`, the
+        entries go to those models in turn instead.
+        """
         from thetastream.tables.outgoing import entries_of
 
-        sent = 0
-        for table in tables:
-            for fields, rows in entries_of(table):
-                entry_id = self._log.append(fields)
+        models = [self._sibling(name) for name in through] or [self]
+        turns = cycle([(model, model._last_seq(producer)) for model in models])
+        entries, sent = (entry for table in tables for entry in entries_of(table)), 0
+        for seq, (fields, rows), (model, done) in zip(count(), entries, turns):
+            if seq > done:
+                stamp = stamp_of(producer, seq) if producer else self._sender.stamp()
+                entry_id = model._log.append(fields | stamp)
+                sent += len(rows)
                 if on_sent:
                     on_sent(entry_id, rows)
-            sent += len(table)
+                self._sender.pace(model.name, model._log, fields, model._await_progress)
         return sent
 
     def sync(
         self, timeout: float | None = None, on_progress: Callable[[Snapshot], None] | None = None
     ) -> Snapshot:
-        """The model, once it has learned everything sent so far."""
-        results = self._await_results(timeout)
+        """The model, once it has learned everything sent so far, to it and to its sources."""
+        results = Results(self._connection, self.name, timeout)
         survey, snapshot = self._log.survey(), self._published.snapshot()
         if not survey.length:
-            return self.current()
-        while snapshot is None or id_order(snapshot.last_id) < id_order(survey.last_id):
+            snapshot = self.current()
+        while snapshot is None or not survey.is_reached_by(snapshot.last_id):
             if snapshot and on_progress:
                 on_progress(snapshot)
-            next(results)
+            results.expect()
             snapshot = self._published.snapshot()
-        return snapshot
+        sources = [self._sibling(name) for name in snapshot.settings.sources]
+        for source in filter(Model.exists, sources):
+            source.sync(timeout)
+        return (
+            _accepted(self._command("configure", {}, None, timeout)).snapshot()
+            if sources
+            else snapshot
+        )
 
     def current(self) -> Snapshot:
         snapshot = self._published.snapshot()
         if snapshot:
             return snapshot
-        if fault := self._published.fault():
-            raise self._held_up(fault)
+        check_not_held_up(self._published, self.name)
         why = "no worker has read it yet" if self.exists() else "push some rows first"
         raise NoDataError(f'model "{self.name}" has no data: {why}')
 
@@ -149,7 +139,8 @@ class Model:
 
     def watch(self) -> Iterator[Result]:
         """Every result from now on."""
-        return (result for results in self._await_results(None, patient=True) for result in results)
+        reads = iter(Results(self._connection, self.name).read, None)
+        return (result for results in reads for result in results)
 
     def rejections(self, count: int = 100) -> list[Rejection]:
         """The latest refused rows, newest last."""
@@ -177,9 +168,29 @@ class Model:
             self._send("configure", {"targets": own})
         return own or Settings().targets
 
-    def _send(self, command: str, options: Mapping[str, Any]) -> str:
-        fields = {name: _to_wire(value) for name, value in options.items()}
-        return self._log.append({"_command": command, **fields})
+    def _sibling(self, name: str) -> Model:
+        return Model(self._connection, self._sender, name)
+
+    def _last_seq(self, producer: str | None) -> int:
+        if not producer:
+            return -1
+        from thetastream.learning.codec import last_seqs_in
+
+        stored = self._published.with_state()
+        return last_seqs_in(*stored[1:]).get(producer, -1) if stored else -1
+
+    def _await_progress(self) -> None:
+        Results(self._connection, self.name).expect()
+
+    def _send(self, command: str, options: Mapping[str, Any]) -> tuple[str, str]:
+        """Returns the entry's id, and the `sender` that its results will name."""
+        fields, stamp = (
+            {name: _to_wire(value) for name, value in options.items()},
+            self._sender.stamp(),
+        )
+        return self._log.append_command(command, fields | stamp), "{_producer}:{_seq}".format(
+            **stamp
+        )
 
     def _command(
         self,
@@ -188,58 +199,21 @@ class Model:
         on_progress: Callable[[Result], None] | None = None,
         timeout: float | None = None,
     ) -> Result:
-        self._await_worker()
-        results = self._await_results(timeout)
-        request = self._send(command, options)
+        await_worker(self._connection)
+        results = Results(self._connection, self.name, timeout)
+        request, sender = self._send(command, options)
         try:
             while True:
-                for result in next(results):
-                    if result.request == request and result.kind == "reply":
+                # By sender, as the id is that of the last copy if the command had to be re-sent.
+                for result in results.expect():
+                    if result.sender == sender and result.kind == "reply":
                         return result
-                    if result.request == request and on_progress:
+                    if result.sender == sender and on_progress:
                         on_progress(result)
         except KeyboardInterrupt:
             if command == "train":
                 self._send("cancel", {"request": request})
             raise
-
-    def _await_results(
-        self, timeout: float | None, patient: bool = False
-    ) -> Iterator[list[Result]]:
-        """Results from this moment on, a read at a time. Unless patient, a hopeless wait fails."""
-        after = self._published.latest_result_id()
-        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
-
-        def reads(after: str) -> Iterator[list[Result]]:
-            while (left := deadline - time.monotonic()) > 0:
-                if entries := self._published.results(after, min(left, _POLL_SECONDS)):
-                    after = entries[-1][0]
-                elif not patient:
-                    self._check_hope()
-                yield [result for _, result in entries]
-            raise WaitTimeoutError(f'model "{self.name}" did not answer within {timeout:g} s')
-
-        return reads(after)
-
-    def _check_hope(self) -> None:
-        if fault := self._published.fault():
-            raise self._held_up(fault)
-        if not self.exists():
-            raise NoDataError(f'model "{self.name}" was deleted')
-        self._await_worker()
-
-    def _await_worker(self) -> None:
-        deadline = time.monotonic() + _WORKER_GRACE_SECONDS
-        while not live_workers(self._connection):
-            if time.monotonic() > deadline:
-                raise NoWorkerError(
-                    f"no worker is running on {self._connection.address}; "
-                    "start one with `thetastream worker` or `thetastream up`"
-                )
-            time.sleep(0.05)
-
-    def _held_up(self, fault: str) -> StoreError:
-        return StoreError(f'model "{self.name}" is held up: {fault}')
 
 
 def _accepted(reply: Result) -> Result:
