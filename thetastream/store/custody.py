@@ -69,8 +69,11 @@ class Custody:
         self._publish(self._commit, result)
 
     def report_fault(self, message: str) -> None:
-        """Tell waiting clients why this model is not moving; "" if it is again."""
-        self._connection.call("SET", self._keys.fault, message, "EX", _FAULT_SECONDS)
+        """Tell waiting clients why this model is not moving."""
+        self._connection.script("fault", self._keys.all, message, _FAULT_SECONDS)
+
+    def clear_fault(self) -> None:
+        self._connection.call("DEL", self._keys.fault)
 
     def release(self) -> None:
         self._connection.script("release", self._keys.all, self._worker)

@@ -39,6 +39,7 @@ class Reader:
     def expect(self, page: Page, more: bool) -> None:
         """Note what was used of a read. With more to come, Redis prepares it while we learn."""
         self._count, self._ahead = _next_count(page), None
+        _READING_AHEAD.discard(self)
         if more and len(_READING_AHEAD) < _MOST_READING_AHEAD:
             _READING_AHEAD.add(self)
             self._ahead = page.id(-1), self._ask(f"({page.id(-1)}", "+", self._count)
