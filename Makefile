@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo up test lint bench accuracy constraints
+.PHONY: demo up test faults lint bench accuracy constraints
 
 demo: .venv/.has-product
 	$(BIN)/thetastream demo --once
@@ -13,6 +13,9 @@ up: .venv/.has-product
 
 test: .venv/.has-test
 	$(BIN)/python -m pytest -n 2
+
+faults: .venv/.has-test
+	$(BIN)/python -m tests.faults.run
 
 lint: .venv/.has-lint
 	$(BIN)/ruff check .
