@@ -58,6 +58,13 @@ class Saboteur:
         while True:
             yield from self.random.sample(faults, len(faults))
 
+    def supervise(self):
+        """Start again any worker that found no server when it started."""
+        for place, worker in enumerate(self.workers):
+            if worker.poll() is not None:
+                assert worker.returncode == 1, f"a worker died with status {worker.returncode}"
+                self.workers[place] = self.site.start_worker(self.workers_proxy.url)
+
     def kill_worker(self):
         return self._replace_worker(signal.SIGKILL)
 
@@ -95,7 +102,6 @@ class Saboteur:
 
     def _replace_worker(self, how):
         worker = self.workers.pop(self.random.randrange(len(self.workers)))
-        assert worker.poll() is None, f"a worker died by itself:\n{self.site.workers_log()}"
         worker.send_signal(how)
         self.workers.append(self.site.start_worker(self.workers_proxy.url))
         return True
@@ -171,11 +177,12 @@ def fault_run(folder, faults, rows, seed, workers=3):
                 misses += not hit
                 assert misses <= faults, f"nothing is moving:\n{site.workers_log()}"
                 time.sleep(SECONDS_PER_FAULT * saboteur.random.uniform(0.2, 1))
+                saboteur.supervise()
             faults_over.set()
             for timer in saboteur.timers:
                 timer.join()
             sent = {name: producer.result() for name, producer in producers.items()}
-            eventually(client.workers)
+            eventually(lambda: saboteur.supervise() or client.workers())
             models = {name: client.model(name).sync(timeout=120) for name in MODELS}
         finally:
             faults_over.set()
@@ -187,7 +194,8 @@ def fault_run(folder, faults, rows, seed, workers=3):
             assert len(versions) == models[name].version, f"{name}: versions are missing"
         assert "Traceback" not in site.workers_log(), site.workers_log()
         for worker in saboteur.workers:
-            kill(worker)
+            worker.terminate()
+            worker.wait()
         eventually(lambda: not client.workers())
         for name, model in models.items():
             counts = model.rows, model.lost, model.rejected

@@ -25,7 +25,7 @@ class Site(ExitStack):
         self.client = self.enter_context(Client(self.url))
         self.start_server()
 
-    def start_server(self, empty=False):
+    def start_server(self, *options, empty=False, wait=True):
         data = self._folder / "data"
         if empty:
             shutil.rmtree(data)
@@ -33,8 +33,9 @@ class Site(ExitStack):
         program = shutil.which("redis-server") or "valkey-server"
         where = "--bind", "127.0.0.1", "--port", self.port, "--dir", data
         durable = "--appendonly", "yes", "--appendfsync", "always", "--save", ""
-        self.server = self._start("server", program, *where, *durable)
-        eventually(self._answers)
+        self.server = self._start("server", program, *where, *durable, *options)
+        if wait:
+            eventually(self._answers)
 
     def start_worker(self, url=None):
         return self._start("workers", *THETASTREAM, "worker", "--redis", url or self.url)

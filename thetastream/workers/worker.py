@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 import thetastream.core.epochs  # noqa: F401  (compiled now, and not while a user waits)
-from thetastream.errors import StoreError
+from thetastream.errors import StoreError, UnreachableError
 from thetastream.store.connection import Connection
 from thetastream.store.doorbell import Doorbell
 from thetastream.store.roster import check_server
@@ -32,14 +32,15 @@ class Worker:
 
     def run(self, stop: threading.Event) -> None:
         """Serve until `stop` is set. Redis must answer at the start; later it is waited for."""
-        with self._joined():
+        # A server that is still loading its data passes the check, but cannot be joined yet.
+        with self._joined(UnreachableError):
             logger.info(
                 "worker %s is serving %s", self._membership.worker, self._connection.address
             )
             backoff = 0.0
             while not stop.is_set():
                 try:
-                    self._turn(_TICK_SECONDS)
+                    self._turn(_TICK_SECONDS, stop)
                     if backoff:
                         logger.info("Redis answers again")
                     backoff = 0.0
@@ -53,10 +54,10 @@ class Worker:
     def drain(self) -> None:
         """Serve until nothing is left to do."""
         with self._joined():
-            while self._turn(0):
+            while self._turn(0, threading.Event()):
                 pass
 
-    def _turn(self, patience: float) -> bool:
+    def _turn(self, patience: float, stop: threading.Event) -> bool:
         """Give each model that has work one step. Returns whether any had, or has a job running."""
         self._reseat()
         self._audit()
@@ -68,6 +69,8 @@ class Worker:
         self._await_entries(0 if busy else _JOB_POLL_SECONDS if training else patience)
         ready = [seat for seat in seats if seat.has_work()]
         for seat in ready:
+            if stop.is_set():  # a turn of many busy models is too long to wait for
+                break
             seat.work()
         return bool(ready) or training
 
@@ -106,13 +109,14 @@ class Worker:
             quiet[key].behind = True
 
     @contextmanager
-    def _joined(self) -> Iterator[None]:
+    def _joined(self, *tolerated: type[StoreError]) -> Iterator[None]:
         """Hold a lease and look for models, on threads that a long step cannot hold up."""
         check_server(self._connection)
         membership, leaving = self._membership, threading.Event()
         chores = membership.renew, membership.discover
-        for chore in chores:
-            chore()
+        with suppress(*tolerated):
+            for chore in chores:
+                chore()
         threads = [
             threading.Thread(target=_repeat, args=(chore, leaving), daemon=True) for chore in chores
         ]

@@ -1,0 +1,7 @@
+from tests.faults.run import fault_run
+
+
+def test_one_fault_of_each_kind_changes_nothing(tmp_path):
+    struck, models = fault_run(tmp_path, faults=8, rows=100_000, seed=1, workers=2)
+    assert struck.total() == 8
+    assert sum(model.rows for model in models.values()) >= 100_000
