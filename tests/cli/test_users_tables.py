@@ -90,7 +90,7 @@ def test_a_dash_is_standard_input(cli, worker, line_file):
 def test_push_configures_only_what_differs(shop, write, raw, client):
     file = write("size,region,Price\n7,north,24\n-1,north,0\n")
     for _ in range(2):
-        assert "Learned 1 row, rejected 1." in shop("push", "m", file, "--na", "-1").out
+        assert "Learned 1 row, rejected 1." in shop("push", "m", file, "--na", "-1", "--again").out
     commands = [fields for _, fields in raw.xrange("theta:{m}:input") if b"_command" in fields]
     assert [(b"targets" in each, b"na" in each) for each in commands] == [(1, 0), (0, 1)]
     assert client.model("m").current().settings.targets == ["price"]

@@ -33,6 +33,8 @@ COMMANDS = {
         "rejected": ("models:rejected", "List the rows that a model refused, and why."),
         "list": ("models:list_models", "List the models."),
         "delete": ("models:delete", "Delete a model, with its rows and results."),
+        "backup": ("backup:backup", "Save a model, with its buffered rows, to a file."),
+        "restore": ("backup:restore", "Load a model from a backup."),
     },
 }
 

@@ -6,9 +6,10 @@ from cyclopts import Parameter, validators
 
 from thetastream.cli import report
 from thetastream.cli.flags import AsJson, ModelName, RedisUrl
+from thetastream.cli.partitions import partitions_of
 from thetastream.cli.terminal import as_json, note, say
 from thetastream.client import Client, Model
-from thetastream.errors import NoDataError, suggestion
+from thetastream.errors import NoDataError, StoreError, suggestion
 from thetastream.schemas.documents import Snapshot
 
 Count = Annotated[
@@ -89,8 +90,23 @@ def _cell(value: str | float | None) -> str:
 
 def delete(model: ModelName, /, *, redis: RedisUrl = None, json: AsJson = False) -> None:
     with Client(redis) as client:
-        existing(client, model).delete()
+        doomed = existing(client, model)
+        snapshot = _readable(doomed)
+        parts = partitions_of(snapshot)
+        for part in parts:  # first, so that an interrupted delete can be run again
+            client.model(part).delete()
+        doomed.delete()
     if json:
-        say(as_json({"deleted": model}))
-    else:
-        say(f"Deleted {model}.")
+        say(as_json({"deleted": model} | ({"partitions": parts} if parts else {})))
+        return
+    say(f"Deleted {model}{f' and its partitions, {report.some(parts)}' if parts else ''}.")
+    if snapshot and (others := [name for name in snapshot.settings.sources if name not in parts]):
+        say(f"Its sources are kept: {report.some(others)}.")
+
+
+def _readable(model: Model) -> Snapshot | None:
+    """A model that is held up, or whose keys are damaged, can still be deleted."""
+    try:
+        return published(model)
+    except (StoreError, ValueError):
+        return None

@@ -1,21 +1,38 @@
 """`push`: a file's rows into a model."""
 
+import hashlib
 import zlib
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any
 
 import numpy as np
+from cyclopts import Parameter, validators
 
 from thetastream.cli import report
 from thetastream.cli.flags import AsJson, DataFile, Drop, ModelName, RedisUrl, with_options
 from thetastream.cli.intake import Intake, open_table
-from thetastream.cli.terminal import Advance, counted, progress_bar
+from thetastream.cli.partitions import partitions_of, set_up
+from thetastream.cli.terminal import Advance, counted, note, progress_bar, say
 from thetastream.client import Client, Model
 from thetastream.errors import InputError, NoWorkerError
 from thetastream.schemas.documents import Rejection, RejectionCount, Snapshot
 from thetastream.schemas.options import Dataset
+from thetastream.tables.files import FileTables
 from thetastream.tables.header import find_columns
+from thetastream.tables.outgoing import CELLS_PER_ENTRY
 from thetastream.tables.table import Table
+
+Again = Annotated[
+    bool, Parameter(show_default=False, help="Add a file that the model has already read.")
+]
+Partitions = Annotated[
+    int | None,
+    Parameter(
+        validator=validators.Number(gte=2, lte=1024),
+        metavar="N",
+        help="Spread the rows over N models, which this one pools.",
+    ),
+]
 
 
 @with_options(Dataset)
@@ -25,6 +42,8 @@ def push(
     /,
     *,
     drop: Drop = None,
+    again: Again = False,
+    partitions: Partitions = None,
     redis: RedisUrl = None,
     json: AsJson = False,
     **options: Any,
@@ -36,16 +55,58 @@ def push(
             options.setdefault("targets", before.settings.targets)
         tables, meaning = open_table(file, drop or (), options)
         changes = _changes(meaning, before) if before else meaning
-        if changes or before is None:
-            before = learner.configure(**changes)
-        sent = learner.push_tables(counted(tables, advance, "sent"), lines.record)
-        after = _wait_until_learned(learner, before, sent, advance)
+        before = set_up(client, model, before, changes, partitions)
+        parts = partitions_of(before)
 
+        def send(producer: str) -> int:
+            chunks = counted(lines.counting(tables), advance, "sent")
+            return learner.push_tables(chunks, lines.record, producer=producer, through=parts)
+
+        try:
+            latest, following = _producers(tables, map(client.model, [model, *parts]))
+            sent = send(latest)
+            if again and not sent:
+                sent = send(following)
+            after = _wait_until_learned(learner, before, sent, advance)
+        except NoWorkerError as error:
+            raise NoWorkerError(f"{error}\n{_how_to_finish(again)}") from None
+        except KeyboardInterrupt:
+            note(f"Interrupted. {_how_to_finish(again)}")
+            raise
+
+    output = [after.model_dump_json()] if json else report.describe_model(after)
+    skipped = lines.rows - sent
+    if skipped and not sent and after.rows:
+        say(*output, *([] if json else [""]))
+        (note if json else say)(
+            f"Nothing was sent: {model} has already read {report.source(file)}. "
+            "To add its rows a second time, use --again."
+        )
+        return
     reasons = list(_new_reasons(before, after, lines))
     learned, rejected = after.rows - before.rows, after.rejected - before.rejected
+    if skipped and not after.rows:  # the reasons are as they were the first time
+        rejected, reasons = after.rejected, after.rejected_by_reason
     intake = Intake(file, tables, after, learned, rejected, reasons)
-    intake.require_rows()
-    intake.conclude([after.model_dump_json()] if json else report.describe_model(after), json)
+    if not (skipped and after.rows):
+        intake.require_rows()
+    intake.conclude(output, json)
+    if skipped:
+        (note if json else say)(f"Skipped {report.count(skipped, 'row')} sent by an earlier push.")
+
+
+def _producers(tables: FileTables, models: Iterable[Model]) -> tuple[str, str]:
+    """The producer of this file's latest copy in the models, or of its first; and of the next."""
+    digest = hashlib.sha256(repr((tables.identity(), CELLS_PER_ENTRY)).encode()).hexdigest()
+    stem = f"file:{digest[:32]}."
+    known = (name.removeprefix(stem) for m in models for name in m.producers() if stem in name)
+    latest = max(map(int, filter(str.isdecimal, known)), default=1)
+    return f"{stem}{latest}", f"{stem}{latest + 1}"
+
+
+def _how_to_finish(again: bool) -> str:
+    how = "without --again" if again else "the same way"
+    return f"The rows sent so far are kept. To finish, push the file {how}: no row is doubled."
 
 
 class _FileLines:
@@ -53,6 +114,13 @@ class _FileLines:
 
     def __init__(self) -> None:
         self._steps: dict[str, bytes] = {}
+        self.rows = 0  # in the file, sent or not
+
+    def counting(self, tables: Iterable[Table]) -> Iterator[Table]:
+        self.rows = 0
+        for table in tables:
+            self.rows += len(table)
+            yield table
 
     def record(self, entry: str, table: Table) -> None:
         if table.lines is not None:
@@ -98,9 +166,4 @@ def _wait_until_learned(model: Model, before: Snapshot, sent: int, advance: Adva
         done = now.rows + now.rejected - before.rows - before.rejected
         advance(f"learned {done:,} of {sent:,} rows", done, sent)
 
-    try:
-        return model.sync(on_progress=show_progress)
-    except NoWorkerError as error:
-        raise NoWorkerError(
-            f"{error}\nThe {report.count(sent, 'row')} sent will wait in Redis: do not push again."
-        ) from None
+    return model.sync(on_progress=show_progress)

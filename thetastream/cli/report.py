@@ -23,6 +23,11 @@ def quoted(text: str) -> str:
     return f'"{text}"'
 
 
+def some(names: Sequence[str], most: int = 8) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
 def source(file: str) -> str:
     return "standard input" if file == "-" else file
 

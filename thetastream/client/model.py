@@ -5,12 +5,13 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import count, cycle
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from thetastream.client.sending import Sender, stamp_of
 from thetastream.client.waiting import Results, await_worker, check_not_held_up
 from thetastream.errors import InputError, NoDataError
-from thetastream.schemas.documents import Rejection, Result, Snapshot
+from thetastream.schemas.documents import Rejection, Result, Snapshot, entry_in
 from thetastream.schemas.options import Settings
 from thetastream.store.connection import Connection
 from thetastream.store.keys import Keys
@@ -51,12 +52,14 @@ class Model:
 
         `on_sent` is told of each entry: its id, and the rows in it. With a `producer` that names
         this very data, what an earlier call got through is not sent again. With `through`, the
-        entries go to those models in turn instead.
+        entries go to those models in turn instead, and their ids are given as "model/id".
         """
         from thetastream.tables.outgoing import entries_of
 
         models = [self._sibling(name) for name in through] or [self]
-        turns = cycle([(model, model._last_seq(producer)) for model in models])
+        # The model itself may have taken the first entries, before it had partitions.
+        read = {m: m.producers().get(producer, -1) if producer else -1 for m in {self, *models}}
+        turns = cycle([(model, max(read[model], read[self])) for model in models])
         entries, sent = (entry for table in tables for entry in entries_of(table)), 0
         for seq, (fields, rows), (model, done) in zip(count(), entries, turns):
             if seq > done:
@@ -64,7 +67,7 @@ class Model:
                 entry_id = model._log.append(fields | stamp)
                 sent += len(rows)
                 if on_sent:
-                    on_sent(entry_id, rows)
+                    on_sent(entry_in(model.name if through else "", entry_id), rows)
                 self._sender.pace(model.name, model._log, fields, model._await_progress)
         return sent
 
@@ -143,8 +146,21 @@ class Model:
         return (result for results in reads for result in results)
 
     def rejections(self, count: int = 100) -> list[Rejection]:
-        """The latest refused rows, newest last."""
-        return self._published.rejections(count)
+        """The latest refused rows, newest last, with those of its sources."""
+        snapshot, found = self._published.snapshot(), self._published.rejections(count)
+        for name in snapshot.settings.sources if snapshot else ():
+            theirs = (
+                each.in_source(name) for each in self._sibling(name)._published.rejections(count)
+            )
+            found = sorted([*found, *theirs], key=Rejection.arrival)[-count:]
+        return found
+
+    def producers(self) -> dict[str, int]:
+        """The last `_seq` read from each producer that the model remembers."""
+        from thetastream.learning.codec import last_seqs_in
+
+        stored = self._published.with_state()
+        return last_seqs_in(*stored[1:]) if stored else {}
 
     def backlog(self) -> int:
         """How many entries are still to be read."""
@@ -156,6 +172,19 @@ class Model:
     def delete(self) -> bool:
         """Remove the model and its rows. Returns whether there was one."""
         return self._published.delete()
+
+    def backup(self, path: str | Path) -> None:
+        """Save the model with its buffered and unread rows. It can go on learning meanwhile."""
+        from thetastream.store.backup import back_up
+
+        back_up(self._connection, self.name, Path(path))
+
+    def restore(self, path: str | Path, *, replace: bool = False) -> None:
+        """Become the model in a backup, whatever its name was. On an error nothing changes."""
+        from thetastream.learning.codec import check_format
+        from thetastream.store.backup import Restoration
+
+        Restoration(self._connection, self.name).run(Path(path), replace, check_format)
 
     def _targets_for(self, y: Any) -> list[str]:
         """The model's targets. A `y` with names or columns of its own sets them on a new model."""
@@ -170,14 +199,6 @@ class Model:
 
     def _sibling(self, name: str) -> Model:
         return Model(self._connection, self._sender, name)
-
-    def _last_seq(self, producer: str | None) -> int:
-        if not producer:
-            return -1
-        from thetastream.learning.codec import last_seqs_in
-
-        stored = self._published.with_state()
-        return last_seqs_in(*stored[1:]).get(producer, -1) if stored else -1
 
     def _await_progress(self) -> None:
         Results(self._connection, self.name).expect()

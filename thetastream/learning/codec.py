@@ -38,6 +38,7 @@ def dataset_in(state: bytes, stored_format: bytes | None) -> Dataset:
     """Only the dataset of a model's stored state, which needs no compiled code to read."""
     check_format(stored_format)
     learner = decode(state, _StateView).learner
+    learner.dataset.window = None  # its pages are stored apart, and its summary is in `settled`
     return learner.pooled or learner.dataset
 
 

@@ -43,6 +43,8 @@ def configure(learner: Learner, new: Settings, buffer: Buffer) -> Learner:
         *Objective.model_fields,
     }
     theta, diverged = learner.theta.copy(), learner.online and learner.online.diverged
+    if learner.pooled and not new.sources:
+        theta = np.zeros(learner.dataset.theta_shape)
     if restarts and (diverged or "initial" in changed):
         theta = initial_theta(new, theta, new.targets, new.intercept)
     learner.settings = new

@@ -33,7 +33,7 @@ class Dataset:
     trial: Trial
     layout: Layout
     slots: list[Slot]  # the features that the summary has
-    settled: Summary  # of the rows that are in neither `window` nor `latest`
+    settled: Summary  # of the rows that are not in `latest`; of a `window`, as of the last read
     half_life: float | None = None
     window_size: int | None = None
     window: Window | None = None
@@ -104,6 +104,8 @@ class Dataset:
                 sources = [former.get(slot, -1) for slot in self.layout.slots]
                 self.reshape(sources)
             yield examples, sources
+        if self.window:  # for those who read the stored state without the window's pages
+            self.settled = self.summary
 
     def reshape(self, sources: list[int]) -> None:
         """Take the layout's features from these places; -1 is one that has been 0 in every row."""

@@ -93,6 +93,7 @@ def _replay(
     replayed.dataset.rejected += max(0, old.rejected - refused)
     if (
         settings.mode == "manual"
+        and not learner.pooled
         and replayed.dataset.features == old.features
         and settings.targets == learner.settings.targets
     ):

@@ -12,6 +12,11 @@ Status = Literal[
 FAILED: frozenset[Status] = frozenset({"diverged", "cancelled", "no_data", "invalid"})
 
 
+def entry_in(source: str, entry_id: str) -> str:
+    """An entry as a pooled model names it: ids repeat across streams."""
+    return f"{source}/{entry_id}" if source else entry_id
+
+
 class Document(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
@@ -19,12 +24,19 @@ class Document(BaseModel):
 class Rejection(Document):
     """One refused row."""
 
-    entry: str = ""  # the id of its input entry
+    entry: str = ""  # the id of its input entry, as "source/id" if a pooled source refused it
     row: int = 1  # its place, from 1, in that entry or in the data given to `fit`
     line: int | None = None  # its line, if it was read from a file
     field: str = ""
     reason: str
     value: str = ""
+
+    def in_source(self, source: str) -> "Rejection":
+        return self.model_copy(update={"entry": entry_in(source, self.entry)})
+
+    def arrival(self) -> list[int]:
+        """Sorts rejections by the time of their entries, across streams."""
+        return [*map(int, filter(None, self.entry.rpartition("/")[2].split("-"))), self.row]
 
     def __str__(self) -> str:
         column = f', column "{self.field}"' if self.field else ""

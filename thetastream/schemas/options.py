@@ -1,6 +1,5 @@
 """The options of commands. The wire, the command line and Python all use these names."""
 
-import json
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
@@ -13,6 +12,7 @@ from pydantic import (
     ValidationError,
     model_validator,
 )
+from pydantic_core import from_json
 
 from thetastream.errors import InputError, suggestion
 from thetastream.schemas.limits import (
@@ -30,8 +30,8 @@ def _from_json(value: Any) -> Any:
     """On the wire every value is text, and lists are JSON."""
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
         try:
-            return json.loads(value)
-        except (ValueError, RecursionError):
+            return from_json(value)  # unlike json.loads, it refuses text that cannot be stored
+        except (ValueError, TypeError):
             raise ValueError("it is not valid JSON") from None
     return value
 

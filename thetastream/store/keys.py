@@ -24,6 +24,17 @@ class Keys:
         """In the order in which every script expects them."""
         return [self.input, self.state, self.results, self.rejected, self.model, self.fault]
 
+    @property
+    def saved(self) -> dict[str, str]:
+        """What a backup holds, by name: streams, strings, hashes and sorted sets, all in `all`."""
+        parts = "input", "state", "model", "results", "rejected"
+        return {part: getattr(self, part) for part in parts}
+
+
+def staged(key: str, token: str) -> str:
+    """Where a key is built up during a restore: in the same slot, and unseen by workers."""
+    return f"{key}:restoring:{token}"
+
 
 def model_of(input_key: bytes) -> str | None:
     match = _INPUT.fullmatch(input_key)

@@ -56,10 +56,24 @@ def groups_of(page: Page) -> Iterator[Group]:
     order = entry_hashes.argsort(kind="stable")
     edges = np.flatnonzero(np.diff(entry_hashes[order])) + 1
     for entries in np.split(order, edges) if len(page) else ():
-        names = page.names(entries[0])
-        spans = page.heads[entries, None] + np.arange(1, 2 * len(names), 2)
-        hashes = name_hashes[spans]
-        if (hashes != hashes[0]).any():
-            as_in_first = hashes.argsort(axis=1)[:, hashes[0].argsort().argsort()]
-            spans = np.take_along_axis(spans, as_in_first, axis=1)
-        yield Group(page, names, entries, spans + 1)
+        if (spans := _name_spans(page, entries, name_hashes)) is not None:
+            yield Group(page, page.names(entries[0]), entries, spans + 1)
+            continue
+        for entry in entries:  # different names, whose hashes add up alike
+            values = np.arange(page.heads[entry] + 2, page.heads[entry + 1], 2)
+            yield Group(page, page.names(entry), entry[None], values[None])
+
+
+def _name_spans(page: Page, entries: Places, name_hashes: Places) -> Places | None:
+    """Each entry's names, in the order of the first's. None if they are not the same names."""
+    heads = page.heads[entries]
+    widths = page.heads[entries + 1] - heads
+    if (widths != widths[0]).any():
+        return None
+    spans: Places = heads[:, None] + np.arange(1, widths[0], 2)
+    hashes = name_hashes[spans]
+    if (hashes == hashes[0]).all():
+        return spans
+    as_in_first = hashes.argsort(axis=1)[:, hashes[0].argsort().argsort()]
+    spans = np.take_along_axis(spans, as_in_first, axis=1)
+    return spans if (name_hashes[spans] == hashes[0]).all() else None

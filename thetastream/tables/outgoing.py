@@ -10,7 +10,7 @@ from thetastream.schemas.limits import MAX_ENTRY_BYTES
 from thetastream.tables.blocks import to_block
 from thetastream.tables.table import Table
 
-_CELLS_PER_ENTRY = 2**17
+CELLS_PER_ENTRY = 2**17
 
 
 def entries_of(
@@ -18,10 +18,10 @@ def entries_of(
 ) -> Iterator[tuple[dict[str, bytes | str], Sized]]:
     """Each entry's fields, and the rows in it."""
     if isinstance(data, Table):
-        for part in data.slices(max(1, _CELLS_PER_ENTRY // (len(data.names) or 1))):
+        for part in data.slices(max(1, CELLS_PER_ENTRY // (len(data.names) or 1))):
             yield _within_limit(to_block(part)), part
         return
-    size = max(1, _CELLS_PER_ENTRY // 8 // (len(data[0]) or 1)) if data else 1
+    size = max(1, CELLS_PER_ENTRY // 8 // (len(data[0]) or 1)) if data else 1
     for start in range(0, len(data), size):
         records = data[start : start + size]
         try:

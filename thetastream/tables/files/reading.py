@@ -35,8 +35,9 @@ def read_file(
     """The rows of a file, or of standard input for "-". Columns go by name or by position."""
     label = "standard input" if str(path) == "-" else str(path)
     with _explaining(label):
-        sheet = _open_sheet(Source(path), [*targets, *drop])
-    return FileTables(label, sheet, targets, drop)
+        source = Source(path)
+        sheet = _open_sheet(source, [*targets, *drop])
+    return FileTables(label, source, sheet, targets, drop)
 
 
 def _open_sheet(source: Source, wanted: Sequence[str]) -> Sheet:
@@ -70,9 +71,9 @@ class FileTables:
     """A file's rows in order, cut into the same tables each time that they are read."""
 
     def __init__(
-        self, label: str, sheet: Sheet, targets: Sequence[str], drop: Sequence[str]
+        self, label: str, source: Source, sheet: Sheet, targets: Sequence[str], drop: Sequence[str]
     ) -> None:
-        self._label, self._sheet = label, sheet
+        self._label, self._source, self._sheet = label, source, sheet
         aims = [self._find(name) for name in targets]
         dropped = {self._find(name) for name in drop}
         if both := dropped.intersection(aims):
@@ -96,6 +97,11 @@ class FileTables:
     def __iter__(self) -> Iterator[Table]:
         with _explaining(self._label):
             yield from map(self._table, self._sheet.batches())
+
+    def identity(self) -> tuple[object, ...]:
+        """Equal for two readings only if they give the same tables."""
+        with _explaining(self._label):
+            return self._source.digest(), self.names, self._columns
 
     def _find(self, wanted: str) -> int:
         named = [j for j, name in enumerate(self._sheet.names) if name]

@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import hashlib
 import io
 import lzma
 import shutil
@@ -53,6 +54,14 @@ class Source:
     def open(self) -> IO[bytes]:
         file: IO[bytes] = self._open(self.path, "rb")
         return file
+
+    def digest(self) -> str:
+        """Of the content, and of how it is cut into chunks."""
+        with self.open() as file:
+            digest = hashlib.sha256(b"%d\n" % _CHUNK_CHARACTERS)
+            while chunk := file.read(2**20):
+                digest.update(chunk)
+        return digest.hexdigest()
 
     def unpacked(self) -> Path:
         """The content as a plain file, for formats that are not read from start to end."""

@@ -1,0 +1,209 @@
+"""No entry may raise, which would hold its model up for ever, or harm the entries around it.
+
+For a long run, set THETASTREAM_TEST_FUZZ to a number of examples, NUMBA_BOUNDSCHECK=1, and
+NUMBA_CACHE_DIR to an empty folder.
+"""
+
+import json
+import os
+from contextlib import suppress
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, example, given, settings
+from hypothesis import strategies as st
+
+from thetastream.errors import InputError
+from thetastream.learning import commands
+from thetastream.learning.learner import Learner
+from thetastream.learning.replay import take
+from thetastream.learning.status import describe
+from thetastream.schemas.documents import Snapshot
+from thetastream.schemas.options import Settings, Training
+from thetastream.store.reader import page_of
+from thetastream.store.resp import to_resp
+from thetastream.tables import groups
+from thetastream.tables.entries import Producers, Reading
+from thetastream.tables.scanning import hash_names
+from thetastream.workers.state import State
+
+LONG_RUN = int(os.environ.get("THETASTREAM_TEST_FUZZ", 0))
+fuzz = settings(
+    max_examples=LONG_RUN or 60, derandomize=not LONG_RUN, suppress_health_check=list(HealthCheck)
+)
+
+NAMES = st.sampled_from(["x", "y", "c", "X", " x", "", "_weight", "_seq", "é", "x\0", "n" * 300])
+TOKENS = st.sampled_from(
+    [
+        *b'0 1 -0 2.5 -3e2 1e100 -1e100 1e-320 1e999 01 1. .5 1e 1e+ - NaN -Infinity "1"'.split(),
+        *rb'true null "a" "B" "na" "" "\ud800" "\u0041" [] {} [1] {"x":1,"x":2} "yes" a'.split(),
+        *(b'"\xff"', b'" 1"', b"\xff", b"", b"9" * 45, b"9" * 400, b"9" * 5000, b"[" * 300),
+    ]
+)
+VALUES = TOKENS | st.binary(max_size=6) | st.floats().map(lambda v: repr(v).encode())
+PAIRS = st.one_of(
+    st.lists(st.tuples(NAMES.map(str.encode) | st.binary(max_size=3), VALUES), min_size=1),
+    st.tuples(TOKENS, TOKENS, TOKENS).map(lambda v: list(zip((b"x", b"c", b"y"), v, strict=True))),
+    st.tuples(TOKENS, TOKENS).map(
+        lambda v: [(b"x", v[0]), (b"c", b'"a"'), (b"y", b"1"), (b"_weight", v[1])]
+    ),
+)
+OBJECTS = PAIRS.map(lambda pairs: b"{%b}" % b", ".join(b'"%b":%b' % pair for pair in pairs))
+
+
+@st.composite
+def damaged(draw, texts):
+    text = draw(texts)
+    at = draw(st.integers(0, len(text)))
+    patch = draw(st.sampled_from([b"", b'"', b",", b"}", b"{", b" ", b"\\", b":", b"\n"]))
+    return text[:at] + patch + text[at + draw(st.sampled_from([0, 1, len(text)])) :]
+
+
+@st.composite
+def blocks(draw):
+    names = draw(st.just(["x", "c", "y"]) | st.lists(NAMES, max_size=4))
+    rows = draw(st.integers(0, 3))
+    cells = st.lists(st.floats(), min_size=rows * len(names), max_size=rows * len(names))
+    fields = {b"_columns": json.dumps(names).encode(), b"_block": np.array(draw(cells)).tobytes()}
+    if draw(st.booleans()):
+        labels = st.lists(TOKENS.map(lambda token: token.decode("latin-1")), max_size=3)
+        texts = draw(st.dictionaries(st.sampled_from(names or ["x"]), labels, max_size=2))
+        codes = [draw(st.integers(-3, 3)) for _ in range(rows * len(texts))]
+        fields |= {b"_text": json.dumps(texts).encode(), b"_codes": np.int32(codes).tobytes()}
+    if draw(st.booleans()):
+        refused = draw(st.dictionaries(st.integers(-1, 4), NAMES, max_size=3))
+        fields[b"_refused"] = json.dumps(refused).encode()
+    if not draw(st.integers(0, 4)):
+        name = draw(st.sampled_from(sorted(fields)))
+        fields[name] = draw(damaged(st.just(fields[name])))
+    return list(fields.items())
+
+
+ARRAYS = st.lists(OBJECTS | TOKENS, max_size=4).map(lambda rows: b"[%b]" % b",".join(rows))
+DOCUMENTS = (OBJECTS | ARRAYS | damaged(OBJECTS) | TOKENS).map(lambda text: [(b"_json", text)])
+STAMPS = st.just([]) | st.lists(
+    st.tuples(st.sampled_from([b"_producer", b"_seq", b"_json", b"_block"]), TOKENS), max_size=2
+)
+ENTRIES = st.lists(st.builds(list.__add__, PAIRS | DOCUMENTS | blocks(), STAMPS), max_size=6)
+SETTINGS = st.sampled_from(
+    [
+        {},
+        {"mode": "sgd"},
+        {"mode": "minibatch", "alpha": 0.1, "batch_size": 2, "scale": True},
+        {"missing": "mean", "categorical": ["c"], "intercept": False},
+        {"loss": "logistic", "mode": "sgd"},
+        {"loss": "huber", "window": 3},
+        {"half_life": 2, "l1": 0.1, "features": ["x"]},
+    ]
+)
+WORDS = "auto sgd batch minibatch manual exact huber logistic mean sum current 1/t x c false"
+OPTIONS = st.one_of(
+    TOKENS.map(lambda token: token.decode(errors="replace")),
+    TOKENS.map(lambda token: f"[{token.decode(errors='replace')}]"),
+    st.sampled_from([*WORDS.split(), "0.5", "3", "1e-100", '{"y":[1,2,3]}', "[1e100,1e100,1]"]),
+)
+GOOD = [[(b"x", b"%d" % i), (b"c", b"ab"[i % 2 :][:1]), (b"y", b"%d" % (i % 2))] for i in range(6)]
+
+
+class Model:
+    """What a worker does with a read, without Redis."""
+
+    def __init__(self, **options):
+        self.state, self.pages = State(Learner.new(Settings.parse(options))), []
+
+    def buffer(self):
+        producers = Producers()
+        return (Reading(page).rows(producers) for page in self.pages)
+
+    def read(self, entries):
+        ids = (b"%d-%d" % (len(self.pages), place) for place in range(len(entries)))
+        flat = ([item for pair in pairs for item in pair] for pairs in entries)
+        page, state = page_of(to_resp(list(map(list, zip(ids, flat, strict=True))))), self.state
+        rows = Reading(page).rows(state.producers)
+        state.learner, rejections = take(state.learner, rows, self.buffer)
+        self.pages.append(page)
+        for rejection in rejections:
+            rejection.model_dump_json()
+        return self.commit()
+
+    def commit(self):
+        where = {"model": "m", "version": 1, "last_id": "1-0", "lost": 0}
+        document = Snapshot(**where, **describe(self.state.learner)).model_dump_json()
+        self.state = State.from_parts(self.state.to_parts())
+        return Snapshot.model_validate_json(document)
+
+
+def settled():
+    """A model whose columns no later row can change."""
+    model = Model(mode="manual")
+    model.read(GOOD)
+    model.state.learner.dataset.trial.close()
+    return model
+
+
+def content(model):
+    dataset = model.state.learner.dataset
+    rows = dataset.latest
+    cells = rows.X.tolist(), rows.Y.tolist(), rows.each_weight().tolist()
+    return dataset.rows, dataset.rejected, dataset.features, cells
+
+
+@fuzz
+@given(SETTINGS, ENTRIES, st.booleans(), ENTRIES)
+def test_no_entry_raises(options, first, good_between, second):
+    model = Model(**options)
+    for entries in (first, GOOD * good_between, second):
+        model.read(entries)
+
+
+@fuzz
+@given(ENTRIES)
+def test_an_entry_is_read_alike_alone_and_among_others(entries):
+    entries = [each for entry in entries for each in (entry, GOOD[1])]
+    together, apart = settled(), settled()
+    assert together.read(entries).rows >= len(GOOD) + len(entries) // 2
+    for entry in entries:
+        apart.read([entry])
+    assert content(together) == content(apart)
+
+
+@fuzz
+@given(st.lists(OBJECTS | damaged(OBJECTS), max_size=6))
+@example([b'{"x":1, "c":"a", "y":1, "x":2}'])
+def test_the_json_shortcut_agrees_with_the_parser(texts):
+    quick, parsed = settled(), settled()
+    quick.read([[(b"_json", text)] for text in texts])
+    parsed.read([[(b"_json", b" " + text)] for text in texts])  # the shortcut takes no space first
+    assert content(quick) == content(parsed)
+
+
+@pytest.mark.parametrize("other", [[(b"q", b"1")], [(b"p", b"1"), (b"q", b"1"), (b"r", b"1")]])
+def test_entries_whose_hashes_collide_stay_apart(monkeypatch, other):
+    def colliding(*page):
+        names, entries = hash_names(*page)
+        return names, 0 * entries
+
+    monkeypatch.setattr(groups, "hash_names", colliding)
+    model = settled().read([other, *GOOD, other])
+    assert (model.rows, model.rejected) == (2 * len(GOOD), 2)
+
+
+def options_of(schema):
+    return st.dictionaries(st.sampled_from(list(schema.model_fields)), OPTIONS, max_size=2)
+
+
+@fuzz
+@given(SETTINGS, st.lists(st.tuples(options_of(Settings), options_of(Training)), max_size=4))
+@example({}, [({"initial": r'{"\ud800": [1]}'}, {})])
+def test_a_command_is_carried_out_or_refused(start, rounds):
+    model = Model(**start)
+    model.read(GOOD)
+    for configure, train in rounds:
+        with suppress(InputError):
+            new = commands.settings_after(model.state.learner.settings, configure)
+            model.state.learner = commands.configure(model.state.learner, new, model.buffer)
+        model.commit()
+        turns = iter(range(1, 20))
+        with suppress(InputError):
+            commands.train(model.state.learner, train, model.buffer, lambda _, t=turns: next(t, 0))
+        model.read(GOOD)
