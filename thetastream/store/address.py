@@ -10,6 +10,9 @@ from pathlib import Path
 from thetastream.errors import UnreachableError
 
 _URL_FILE = "url"
+_SCHEME = re.compile(r"[\w+]+://")
+# Any other option may be a password under a misspelt name.
+_HARMLESS = re.compile(r"(db|\w*username|\w+_timeout|ssl_(c\w+|keyfile))=[^?@]*$")
 
 
 def resolve_url(url: str | None) -> str:
@@ -25,13 +28,16 @@ def resolve_url(url: str | None) -> str:
 
 def redact(url: str) -> str:
     """`url` without its password, fit for a log. Works on malformed URLs too."""
-    url = re.sub(r"(?i)([?&]\w*password=)[^&]*", r"\1***", url)
-    scheme, separator, rest = url.partition("://") if "://" in url else ("", "", url)
-    credentials, at, place = rest.rpartition("@")
-    if not at:
-        return url
-    user, colon, _ = credentials.partition(":")
-    return f"{scheme}{separator}{user + colon if colon else ''}***@{place}"
+    scheme, rest = re.split(r"(?<=://)", url, maxsplit=1) if _SCHEME.match(url) else ("", url)
+    place, *query = re.split(r"[?&;](?=[\w%]+=)", rest)
+    credentials, at, hosts = place.rpartition("@")
+    if at:
+        user, colon, _ = credentials.partition(":")
+        place = f"{user + colon if colon else ''}***@{hosts}"
+    else:  # what follows a colon, and is no port, may be a password that has lost its host
+        place = re.sub(r":(?!\d+(?:[,/]|$))[^\]]+$", ":***", place)
+    options = [o if _HARMLESS.match(o) else f"{o.partition('=')[0]}=***" for o in query]
+    return scheme + place + ("?" if options else "") + "&".join(options)
 
 
 def default_directory() -> Path:

@@ -1,0 +1,138 @@
+"""Real servers on loopback, each with TLS, client certificates and the manual's ACL users."""
+
+import re
+from contextlib import ExitStack
+from urllib.parse import quote, urlencode
+
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from tests.support.processes import ROOT, background, eventually, free_port, output_of
+from thetastream.store.binary import find_server
+
+PASSWORD = "hunter2/@:#?&,%hunter2"
+ADMIN = "admin-secret"
+SERVICE = "theta"
+
+
+def documented_rule(name):
+    """The ACL rule that the manual gives under this comment."""
+    manual = (ROOT / "docs/operations.md").read_text()
+    return re.search(rf"^# {name}\n((?:[~+].*\n)+)", manual, re.MULTILINE)[1].split()
+
+
+def make_certificate(folder):
+    """Self-signed, so it is its own authority, and good for 127.0.0.1 alone."""
+    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    files = "-keyout key.pem -out cert.pem -addext subjectAltName=IP:127.0.0.1"
+    output_of(*request.split(), *files.split(), cwd=folder)
+    cert, key = str(folder / "cert.pem"), str(folder / "key.pem")
+    return {"ssl_ca_certs": cert, "ssl_certfile": cert, "ssl_keyfile": key}
+
+
+class Servers(ExitStack):
+    def __init__(self, folder):
+        super().__init__()
+        self.folder, self.tls = folder, make_certificate(folder)
+        self.nodes, self.scheme, self.entrances, self.path, self.options = [], "rediss", [], "", {}
+
+    def url(self, user, password=PASSWORD, **options):
+        hosts = ",".join(f"127.0.0.1:{node.port}" for node in self.entrances)
+        login = f"{user}:{quote(password, safe='')}@" if user else ""
+        query = urlencode({k: v for k, v in (self.tls | self.options | options).items() if v})
+        return f"{self.scheme}://{login}{hosts}{self.path}?{query}"
+
+    def single(self):
+        self.entrances = [self._data_node()]
+        return self
+
+    def cluster(self):
+        self.scheme = "rediss+cluster"
+        self.entrances = [self._cluster_node() for _ in range(3)]
+        for node, slots in zip(self.nodes, [(0, 5460), (5461, 10922), (10923, 16383)], strict=True):
+            node.execute_command("CLUSTER", "ADDSLOTSRANGE", *slots)
+        self._await_agreement()
+        return self
+
+    def grow(self):
+        node = self._cluster_node()
+        self._await_agreement()
+        return node
+
+    def sentinel(self):
+        primary = self._data_node()
+        replica = self._data_node(f"replicaof 127.0.0.1 {primary.port}")
+        eventually(lambda: replica.info()["master_link_status"] == "up")
+        watch = [
+            f"user watcher on >{PASSWORD} {' '.join(documented_rule('On the Sentinels'))}",
+            f"sentinel monitor {SERVICE} 127.0.0.1 {primary.port} 1",
+            f"sentinel auth-pass {SERVICE} {ADMIN}",
+            f"sentinel down-after-milliseconds {SERVICE} 2000",
+            f"sentinel failover-timeout {SERVICE} 5000",
+        ]
+        self.entrances = [sentinel := self._start(watch, "--sentinel")]
+        eventually(lambda: [r for r in sentinel.sentinel_slaves(SERVICE) if r["runid"]])
+        self.scheme, self.path = "rediss+sentinel", f"/{SERVICE}/2"
+        self.options = {"sentinel_username": "watcher", "sentinel_password": PASSWORD}
+        return self
+
+    def _cluster_node(self):
+        bus = free_port()
+        settings = "cluster-enabled yes", "tls-cluster yes", "cluster-allow-replica-migration no"
+        node = self._data_node(*settings, f"cluster-port {bus}", also="On a Cluster")
+        node.execute_command("CLUSTER", "SET-CONFIG-EPOCH", len(self.nodes))
+        node.id = node.execute_command("CLUSTER", "MYID")
+        for other in self.nodes[:-1]:
+            other.execute_command("CLUSTER", "MEET", "127.0.0.1", node.port, bus)
+        return node
+
+    def _await_agreement(self):
+        def agrees(node):
+            known = node.execute_command("CLUSTER", "NODES")
+            is_up = b"cluster_state:ok" in node.execute_command("CLUSTER", "INFO")
+            return is_up and all(other.id in known for other in self.nodes)
+
+        eventually(lambda: all(map(agrees, self.nodes)))
+
+    def _data_node(self, *settings, also="With a database other than 0"):
+        users = [
+            f"user {user} on >{PASSWORD} {' '.join(documented_rule(rule) + documented_rule(also))}"
+            for user, rule in [("worker", "A worker"), ("client", "A client")]
+        ]
+        usual = 'save ""', f"masterauth {ADMIN}", "repl-diskless-sync-delay 0"
+        self.nodes.append(self._start([*users, *usual, *settings]))
+        return self.nodes[-1]
+
+    def _start(self, settings, *flags):
+        port = free_port()
+        (folder := self.folder / str(port)).mkdir()
+        common = f"""
+            bind 127.0.0.1
+            port 0
+            tls-port {port}
+            tls-replication yes
+            tls-ca-cert-file {self.tls["ssl_ca_certs"]}
+            tls-cert-file {self.tls["ssl_certfile"]}
+            tls-key-file {self.tls["ssl_keyfile"]}
+            requirepass {ADMIN}
+            logfile server.log
+        """
+        (folder / "server.conf").write_text("\n".join([common, *settings, ""]))
+        process = self.enter_context(background(find_server(), "server.conf", *flags, cwd=folder))
+        self.callback(process.kill)
+        once = Retry(NoBackoff(), 0)
+        node = redis.Redis(
+            "127.0.0.1", port, password=ADMIN, ssl=True, protocol=2, retry=once, **self.tls
+        )
+        node.port, node.process = port, process
+
+        def answers():
+            assert process.poll() is None, process.stdout.read()
+            try:
+                return node.ping()
+            except redis.ConnectionError:
+                return False
+
+        eventually(answers)
+        return self.enter_context(node)
