@@ -14,12 +14,22 @@ from thetastream.store.binary import find_server
 PASSWORD = "hunter2/@:#?&,%hunter2"
 ADMIN = "admin-secret"
 SERVICE = "theta"
+USERS = {
+    "worker": ["A worker"],
+    "client": ["A client"],
+    "archivist": ["A client", "A client that also backs up and restores"],
+}
 
 
 def documented_rule(name):
     """The ACL rule that the manual gives under this comment."""
     manual = (ROOT / "docs/operations.md").read_text()
     return re.search(rf"^# {name}\n((?:[~+].*\n)+)", manual, re.MULTILINE)[1].split()
+
+
+def user_line(user, *rules):
+    words = [word for rule in rules for word in documented_rule(rule)]
+    return f"user {user} on >{PASSWORD} {' '.join(words)}"
 
 
 def make_certificate(folder):
@@ -65,7 +75,7 @@ class Servers(ExitStack):
         replica = self._data_node(f"replicaof 127.0.0.1 {primary.port}")
         eventually(lambda: replica.info()["master_link_status"] == "up")
         watch = [
-            f"user watcher on >{PASSWORD} {' '.join(documented_rule('On the Sentinels'))}",
+            user_line("watcher", "On the Sentinels"),
             f"sentinel monitor {SERVICE} 127.0.0.1 {primary.port} 1",
             f"sentinel auth-pass {SERVICE} {ADMIN}",
             f"sentinel down-after-milliseconds {SERVICE} 2000",
@@ -96,10 +106,7 @@ class Servers(ExitStack):
         eventually(lambda: all(map(agrees, self.nodes)))
 
     def _data_node(self, *settings, also="With a database other than 0"):
-        users = [
-            f"user {user} on >{PASSWORD} {' '.join(documented_rule(rule) + documented_rule(also))}"
-            for user, rule in [("worker", "A worker"), ("client", "A client")]
-        ]
+        users = [user_line(user, *rules, also) for user, rules in USERS.items()]
         usual = 'save ""', f"masterauth {ADMIN}", "repl-diskless-sync-delay 0"
         self.nodes.append(self._start([*users, *usual, *settings]))
         return self.nodes[-1]

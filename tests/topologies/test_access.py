@@ -2,6 +2,7 @@
 
 import logging
 import traceback
+from contextlib import closing
 
 import pytest
 
@@ -11,6 +12,8 @@ from tests.topologies.load import served
 from tests.topologies.servers import PASSWORD, Servers, make_certificate
 from thetastream import Client
 from thetastream.errors import InputError, StoreError, ThetastreamError
+from thetastream.store.backup import Restoration, back_up
+from thetastream.store.connection import Connection
 
 
 @pytest.fixture(scope="module", params=["single", "cluster", "sentinel"])
@@ -34,7 +37,7 @@ def refusal(url, kind=StoreError):
     return str(caught.value)
 
 
-def test_the_documented_rules_are_enough(servers, caplog):
+def test_the_documented_rules_are_enough(servers, caplog, tmp_path):
     with served(servers, workers=1) as client:
         model, pool = client.model("m"), client.model("pool")
         model.push([*A, {"x": "many", "y": 1}])
@@ -44,8 +47,12 @@ def test_the_documented_rules_are_enough(servers, caplog):
         model.predict_interval([1.0])
         pool.configure(sources=["m"])
         assert pool.sync(30).theta["y"] == pytest.approx(A_THETA)
-        assert client.models() == ["m", "pool"]
-        assert [pool.delete(), model.delete()] == [True, True]
+        with closing(Connection.to(servers.url("archivist"))) as archivist:
+            back_up(archivist, "m", tmp_path / "backup")
+            Restoration(archivist, "copy").run(tmp_path / "backup", False, lambda _: None)
+        assert client.model("copy").train(timeout=30).rows == len(A)
+        assert client.models() == ["copy", "m", "pool"]
+        assert all(client.model(name).delete() for name in client.models())
     assert "is serving" in caplog.text
     # redis-py gives its name with CLIENT, and does without if that is refused.
     denied = {
