@@ -188,6 +188,12 @@ def test_entries_whose_hashes_collide_stay_apart(monkeypatch, other):
     assert (model.rows, model.rejected) == (2 * len(GOOD), 2)
 
 
+def test_a_weight_that_would_underflow_costs_only_its_row():
+    rows = [[*GOOD[1], (b"_weight", weight)] for weight in (b"5e-324", b"1e-100", b"0")]
+    model = Model(mode="sgd").read(rows + GOOD)
+    assert (model.rows, model.rejected) == (1 + len(GOOD), 1)
+
+
 def options_of(schema):
     return st.dictionaries(st.sampled_from(list(schema.model_fields)), OPTIONS, max_size=2)
 

@@ -64,6 +64,7 @@ Names = Annotated[list[Name], BeforeValidator(_as_list), AfterValidator(_check_n
 ModelName = Annotated[str, AfterValidator(check_model_name)]
 Number = Annotated[float, Field(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
 Positive = Annotated[float, Field(gt=0, le=MAX_MAGNITUDE)]
+Threshold = Annotated[float, Field(ge=1 / MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
 Penalty = Annotated[float, Field(ge=0, le=MAX_MAGNITUDE)]
 Count = Annotated[int, Field(ge=1, le=10**15)]
 Initial = Annotated[
@@ -107,7 +108,7 @@ class Objective(Options):
     loss: Literal["squared", "huber", "logistic"] = Field(
         default="squared", description="Use huber against outliers, logistic for yes/no targets."
     )
-    huber_delta: Positive | Literal["auto"] = Field(
+    huber_delta: Threshold | Literal["auto"] = Field(
         default="auto", description="The error beyond which huber loss grows only linearly."
     )
     l1: Penalty = Field(default=0.0, description="Adds l1·Σ|slope| to J.")

@@ -43,6 +43,9 @@ def find_faults(
         first += numbers.shape[1]
     for row in np.flatnonzero(weights < 0).tolist():
         faults.setdefault(row, ("a weight cannot be negative", WEIGHT, weights[row, 0]))
+    for row in np.flatnonzero((weights > 0) & (weights < 1 / MAX_MAGNITUDE)).tolist():
+        reason = f"a weight is 0, or at least {1 / MAX_MAGNITUDE:g}"  # or sums of them underflow
+        faults.setdefault(row, (reason, WEIGHT, weights[row, 0]))
     if rules.yes_no:
         for row, j in np.argwhere((rows.targets < 0) | (rows.targets > 1)).tolist():
             faults.setdefault(
