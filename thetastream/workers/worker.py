@@ -60,13 +60,13 @@ class Worker:
     def _turn(self, patience: float, stop: threading.Event) -> bool:
         """Give each model that has work one step. Returns whether any had, or has a job running."""
         self._reseat()
-        self._audit()
         seats = self._seats.values()
         busy = any(seat.has_work() for seat in seats)
         training = any(seat.job for seat in seats)
         if not self._membership.has_lease():
             self._membership.renew()  # or fail, and so back off
         self._await_entries(0 if busy else _JOB_POLL_SECONDS if training else patience)
+        self._audit()
         ready = [seat for seat in seats if seat.has_work()]
         for seat in ready:
             if stop.is_set():  # a turn of many busy models is too long to wait for
