@@ -128,7 +128,7 @@ def test_gives_the_clean_table(read, way, targets):
         ("a,price\n1,5,2,5\n3,5,4,5\n", "line 1 names 2 columns, but line 2 has 4"),
         ("a,prize\n1,2\n", 'did you mean "prize"'),
         ('[{"price": 1}, {"pri', "not valid JSON"),
-        (gzip.compress(CSV.encode())[:-12], "ended before"),
+        (gzip.compress(CSV.encode(), mtime=0)[:-12], "ended before"),
         (SAVED["xlsx"][:200], "not a readable workbook"),
         (SAVED["Parquet"][:200], "(?i)parquet"),
         (bytes(range(256)), "known format"),

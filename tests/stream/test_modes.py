@@ -121,3 +121,10 @@ def test_online_divergence_is_reported_in_strict_json_and_can_be_undone(stream):
     model = stream.learn(block(A * 100))
     assert model.warnings == []
     assert model.J < 1
+
+
+@pytest.mark.parametrize("loss", ["squared", "huber"])
+def test_a_spread_too_small_for_any_slope_counts_as_none(stream, loss):
+    stream.send("configure", l1=1e-300, loss=loss, mode="batch")
+    model = stream.learn({"x": 0, "y": 0}, {"x": 1e-300, "y": 1e50})
+    assert (model.theta["y"], model.collinear) == (approx([5e49, 0]), ["x"])

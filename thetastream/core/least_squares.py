@@ -10,6 +10,7 @@ from thetastream.core.examples import Array
 from thetastream.core.triangles import column_norms, reciprocal_condition, triangulate
 
 _RANK_TOLERANCE = 1e-12  # a direction this flat holds only the rounding of the data
+_LEAST_SPREAD = 1e-100  # with less, a slope could overflow
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ def solve(factor: Array, mean: Array, d: int) -> Solution:
     spread = column_norms(factor[:, :d])
     # A value's rounding error grows with its size, so a large mean hides a small spread.
     scale = spread + 1e-3 * np.abs(mean[:d])
-    varies = spread > _RANK_TOLERANCE * scale
+    varies = spread > np.maximum(_RANK_TOLERANCE * scale, _LEAST_SPREAD)
     slopes, collinear = np.zeros((d, len(factor) - d)), np.zeros(d, dtype=bool)
     size = rank = int(varies.sum())
     whitener = np.zeros((d, size))
@@ -59,9 +60,10 @@ def lasso(factor: Array, penalties: Array) -> Array:
 
     d = len(penalties)
     norms = column_norms(factor[:d])
-    norms[norms == 0] = 1.0
-    R, slopes = factor[:d, :d] / norms[:d], np.zeros((d, len(factor) - d))
-    for target in range(d, len(factor)) if d else ():
+    varies = norms > _LEAST_SPREAD
+    norms[~varies] = 1.0
+    R, slopes = factor[:d, :d] / norms[:d] * varies[:d], np.zeros((d, len(factor) - d))
+    for target in d + np.flatnonzero(varies[d:]) if d else ():
         pull = R.T @ factor[:d, target] / norms[target]
         limit = np.minimum(penalties / norms[:d] / norms[target], 2.0)  # no pull exceeds 1
         bounds = np.r_[pull - limit, -pull - limit]

@@ -16,6 +16,7 @@ from thetastream.core.summary import Summary
 
 _MOST_NEWTON_STEPS = 200
 _MOST_DELTA_ROUNDS = 50
+_WILDEST_GUESS = 1e110
 NEGLIGIBLE_LOSS = 1e-10  # logistic loss only nears 0, as θ grows for ever
 
 
@@ -31,7 +32,7 @@ class RowCost(Cost):
     def of(cls, examples: Examples, goal: Goal, guess: Array | None = None) -> Self:
         d, k = examples.X.shape[1], examples.Y.shape[1]
         J = cls(examples, goal, np.ones(d), np.full(k, goal.delta or 1.0), np.zeros((k, 1 + d)))
-        if guess is None:
+        if guess is None or not np.abs(predict(guess, examples.X)).max() < _WILDEST_GUESS:
             guess = J.squared.minimum if goal.loss == losses.HUBER else J.guess
         J.guess = guess
         return J._with_fitted_deltas() if goal.loss == losses.HUBER and not goal.delta else J
