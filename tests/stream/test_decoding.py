@@ -24,7 +24,7 @@ NUMERALS = st.one_of(
 def learned(*entries):
     page = page_of(to_resp([[b"1-%d" % i, list(fields)] for i, fields in enumerate(entries)]))
     layout = Layout.of(Rules.of(Settings(), Settings()), [Column("x")])
-    return layout.check(Reading(page).rows(Producers()))[0].inputs.ravel().tolist()
+    return layout.check(Reading(page).rows(Producers(), list))[0].inputs.ravel().tolist()
 
 
 def usable(parse, text):

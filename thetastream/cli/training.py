@@ -7,7 +7,7 @@ from thetastream.cli.flags import AsJson, ModelName, RedisUrl, with_options
 from thetastream.cli.models import existing
 from thetastream.cli.terminal import Exit, note, progress_bar, say
 from thetastream.client import Client
-from thetastream.schemas.options import Settings, Training
+from thetastream.schemas.options import LiveTraining, Settings
 
 
 @with_options(Settings)
@@ -26,11 +26,11 @@ def configure(
         say(report.heading(reply), "", *lines, *report.warnings(reply))
 
 
-@with_options(Training)
+@with_options(LiveTraining)
 def train(
     model: ModelName, /, *, redis: RedisUrl = None, json: AsJson = False, **options: Any
 ) -> Exit:
-    Training.parse(options)
+    LiveTraining.parse(options)
     with Client(redis) as client:
         learner = existing(client, model)
         try:

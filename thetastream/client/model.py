@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 from thetastream.client.sending import Sender, stamp_of
 from thetastream.client.waiting import Results, await_worker, check_not_held_up
 from thetastream.errors import InputError, NoDataError
-from thetastream.schemas.documents import Rejection, Result, Snapshot, entry_in
+from thetastream.schemas.documents import Rejection, Result, Saved, Snapshot, entry_in
+from thetastream.schemas.limits import check_id
 from thetastream.schemas.options import Settings
 from thetastream.store.connection import Connection
 from thetastream.store.keys import Keys
@@ -88,7 +89,7 @@ class Model:
         for source in filter(Model.exists, sources):
             source.sync(timeout)
         return (
-            _accepted(self._command("configure", {}, None, timeout)).snapshot()
+            _accepted(self.command("configure", {}, None, timeout)).snapshot()
             if sources
             else snapshot
         )
@@ -97,15 +98,47 @@ class Model:
         snapshot = self._published.snapshot()
         if snapshot:
             return snapshot
-        check_not_held_up(self._published, self.name)
+        self.check_health()
         why = "no worker has read it yet" if self.exists() else "push some rows first"
         raise NoDataError(f'model "{self.name}" has no data: {why}')
 
-    def predict(self, X: Any) -> Array:
-        """Apply the current θ: a value for each row or, with several targets, a row of them."""
+    def predict(self, X: Any, *, id: str | Sequence[str] | None = None) -> Array:
+        """Apply the current θ: a value for each row or, with several targets, a row of them.
+
+        With an id for each row, the row waits to be learned when `label` brings its targets.
+        """
         from thetastream.tables.prediction import Predictor
 
-        return Predictor(self.current()).predict(X)
+        predictor = Predictor(self.current())
+        predictions = predictor.predict(X)
+        if id is not None:
+            ids = [id] if isinstance(id, str | int) else id
+            self.remember(ids, predictor.records_of(X), predictor.by_target(predictions))
+        return predictions
+
+    def remember(
+        self,
+        ids: Sequence[str],
+        rows: Sequence[Mapping[str, Any]],
+        served: Sequence[Mapping[str, float]],
+    ) -> None:
+        """Record rows that were predicted, and what was served for each."""
+        if len(ids) != len(rows):
+            raise InputError(f"give one id for each row: got {len(ids)} for {len(rows)}")
+        for row_id, row, values in zip(list(map(check_id, ids)), rows, served, strict=True):
+            self._append({"_id": row_id, "_json": _to_wire(row), "_served": _to_wire(values)})
+
+    def label(self, id: str, y: Any) -> str:
+        """Send the targets of the row predicted under this id: a value, or a dict by target.
+
+        Returns the id of the entry, which any rejection will name.
+        """
+        if not isinstance(y, Mapping):
+            targets = self.current().settings.targets
+            if len(targets) > 1:
+                raise InputError(f"give a dict with each target: {', '.join(targets)}")
+            y = {targets[0]: y}
+        return self._append({"_label": check_id(id), "_json": _to_wire(y)})
 
     def predict_interval(self, X: Any, level: float = 0.95) -> Interval:
         """Predictions, and the bounds within which new targets fall with this probability."""
@@ -124,7 +157,7 @@ class Model:
 
     def configure(self, **options: Any) -> Result:
         """Change the settings named; None restores a default. Raises InputError if refused."""
-        return _accepted(self._command("configure", options))
+        return _accepted(self.command("configure", options))
 
     def train(
         self,
@@ -134,23 +167,42 @@ class Model:
         **options: Any,
     ) -> Result:
         """Run over the rows sent so far. See the result's `status`; Ctrl-C cancels the run."""
-        return self._command("train", options, on_progress, timeout)
+        return self.command("train", options, on_progress, timeout)
 
     def cancel(self, request: str | None = None) -> Result:
         """Stop the train with this entry id, or else every one that is running or waiting."""
-        return _accepted(self._command("cancel", {"request": request} if request else {}))
+        return _accepted(self.command("cancel", {"request": request} if request else {}))
+
+    def save(self, name: str | None = None) -> Result:
+        """Keep the latest θ in the history."""
+        return _accepted(self.command("save", {"name": name}))
+
+    def history(self) -> list[Saved]:
+        """The last trained or saved versions, oldest first."""
+        return self._published.history()
+
+    def pin(self, version: int | str) -> Result:
+        """Serve a version from the history, by number or name, while learning goes on."""
+        return _accepted(self.command("pin", {"version": version}))
+
+    def unpin(self) -> Result:
+        return _accepted(self.command("unpin", {}))
+
+    def reset(self) -> Result:
+        """Forget every row, and delete those buffered. Settings, history and any pin stay."""
+        return _accepted(self.command("reset", {}))
 
     def watch(self) -> Iterator[Result]:
         """Every result from now on."""
         reads = iter(Results(self._connection, self.name).read, None)
         return (result for results in reads for result in results)
 
-    def rejections(self, count: int = 100) -> list[Rejection]:
-        """The latest refused rows, newest last, with those of its sources."""
-        snapshot, found = self._published.snapshot(), self._published.rejections(count)
+    def rejections(self, count: int = 100, since: str = "0") -> list[Rejection]:
+        """The latest refused rows, newest last, with its sources'; or those since an entry id."""
+        snapshot, found = self._published.snapshot(), self._published.rejections(count, since)
         for name in snapshot.settings.sources if snapshot else ():
             theirs = (
-                each.in_source(name) for each in self._sibling(name)._published.rejections(count)
+                each.in_source(name) for each in self._sibling(name)._published.rejections(count, since)
             )
             found = sorted([*found, *theirs], key=Rejection.arrival)[-count:]
         return found
@@ -197,8 +249,19 @@ class Model:
             self._send("configure", {"targets": own})
         return own or Settings().targets
 
+    def submit(self, command: str, options: Mapping[str, Any]) -> str:
+        """Send a command without waiting. Returns the `request` that its results will name."""
+        return self._send(command, options)[0]
+
+    def check_health(self) -> None:
+        """Raises StoreError, with the reason, if the worker cannot go on with this model."""
+        check_not_held_up(self._published, self.name)
+
     def _sibling(self, name: str) -> Model:
         return Model(self._connection, self._sender, name)
+
+    def _append(self, fields: Mapping[str, bytes | str]) -> str:
+        return self._log.append({**fields, **self._sender.stamp()})
 
     def _await_progress(self) -> None:
         Results(self._connection, self.name).expect()
@@ -213,13 +276,14 @@ class Model:
             **stamp
         )
 
-    def _command(
+    def command(
         self,
         command: str,
         options: Mapping[str, Any],
         on_progress: Callable[[Result], None] | None = None,
         timeout: float | None = None,
     ) -> Result:
+        """Send any command of the wire protocol, and return its reply."""
         await_worker(self._connection)
         results = Results(self._connection, self.name, timeout)
         request, sender = self._send(command, options)

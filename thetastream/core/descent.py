@@ -13,6 +13,7 @@ from thetastream.core.examples import Array
 Outcome = Literal["converged", "max_iterations", "stalled", "diverged", "cancelled"]
 
 _HISTORY_POINTS = 2048
+_PATH_NUMBERS = 10_000
 _PATIENCE = 20  # passes with no new low before an open-ended run gives up
 
 
@@ -34,12 +35,15 @@ class Run:
     outcome: Outcome = "max_iterations"
     _marks: list[tuple[int, float]] = field(default_factory=list)
     _stride: int = 1
+    _waypoints: list[tuple[int, Array]] = field(default_factory=list)
 
     def advance(self, theta: Array, J: float) -> None:
         if self.iterations % self._stride == 0:
             self._marks.append((self.iterations, self.J))
             if len(self._marks) == _HISTORY_POINTS:
                 self._marks, self._stride = self._marks[::2], self._stride * 2
+        if not self._waypoints or self.iterations > 1.05 * self._waypoints[-1][0]:
+            self._waypoints.append((self.iterations, self.theta))
         self.iterations += 1
         self.rose_at = None if J <= self.J else self.rose_at or self.iterations
         self.theta, self.J = theta, J
@@ -48,6 +52,13 @@ class Run:
     def history(self) -> list[tuple[int, float]]:
         marks = [*self._marks, (self.iterations, self.J)]
         return [(iteration, J) for iteration, J in marks if math.isfinite(J)]
+
+    @property
+    def path(self) -> list[tuple[int, Array]]:
+        """θ on the way: closely at first, where it moves most, and less so if θ is large."""
+        stride = 1 + len(self._waypoints) * self.theta.size // _PATH_NUMBERS
+        points = [*self._waypoints[::stride], (self.iterations, self.theta)]
+        return [(iteration, theta) for iteration, theta in points if np.isfinite(theta).all()]
 
 
 def descend(

@@ -12,7 +12,7 @@ from thetastream.learning.replay import Buffer, rebuild
 from thetastream.learning.report import describe_dataset
 from thetastream.learning.rules import goal_of, initial_theta
 from thetastream.learning.training import Trainer
-from thetastream.schemas.options import Dataset, Descent, Objective, Settings, Training
+from thetastream.schemas.options import Dataset, Descent, LiveTraining, Objective, Settings
 
 
 def settings_after(old: Settings, options: Mapping[str, Any]) -> Settings:
@@ -91,7 +91,7 @@ def train(
     """Run, serve the θ found if there is one, and return the reply's own fields."""
     dataset = learner.view
     objective = learner.settings.model_dump(include=set(Objective.model_fields))
-    training = Training.parse({**objective, **options})
+    training = LiveTraining.parse({**objective, **options})
     if (training.loss == "logistic") != (learner.settings.loss == "logistic"):
         raise InputError("logistic loss changes what θ predicts, so set it with configure")
     if training.intercept != learner.settings.intercept and any(
@@ -110,12 +110,11 @@ def train(
 
     outcome = Trainer(dataset, training, load_examples, carry_on).train(learner.theta)
     if outcome.theta is None:
-        return outcome.fields
+        return outcome.fields | {"applied": False}
+    fields = describe_dataset(dataset, outcome.theta, outcome.J) | outcome.fields
+    if not training.apply:
+        return fields | {"applied": False}
     learner.serve(outcome.theta)
-    if (
-        outcome.J
-        and training.loss == learner.settings.loss == "huber"
-        and learner.settings.huber_delta == "auto"
-    ):
+    if outcome.J and (training.loss, learner.settings.huber_delta) == ("huber", "auto"):
         learner.deltas = outcome.J.deltas
-    return describe_dataset(dataset, outcome.theta, outcome.J) | outcome.fields
+    return fields | {"applied": True, "saved": True, "name": training.name}

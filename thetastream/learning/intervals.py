@@ -22,6 +22,8 @@ class Interval(NamedTuple):
 class IntervalPredictor(Predictor):
     def __init__(self, snapshot: Snapshot, dataset: Dataset) -> None:
         super().__init__(snapshot)
+        if snapshot.pinned:
+            raise InputError("intervals need the latest θ, and a version is pinned")
         squared = snapshot.settings.loss == "squared"
         J = dataset.squared_cost(goal_of(snapshot.settings)) if squared else None
         self._theory = inference(dataset, self.theta, J)

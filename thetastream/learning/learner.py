@@ -5,15 +5,18 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from thetastream.core.cost import Cost
+from thetastream.core.drift import DriftWatch
 from thetastream.core.examples import Array, Examples, predict, select_slopes
+from thetastream.core.losses import response
 from thetastream.core.row_cost import RowCost
 from thetastream.core.scores import Scores
 from thetastream.errors import InputError
 from thetastream.learning.dataset import Dataset
 from thetastream.learning.online import Online
 from thetastream.learning.pooling import pool
+from thetastream.learning.report import finite
 from thetastream.learning.rules import goal_of, initial_theta
-from thetastream.schemas.documents import Rejection
+from thetastream.schemas.documents import Drift, Rejection
 from thetastream.schemas.options import Settings
 from thetastream.tables.table import Rows
 from thetastream.tables.trial import Trial
@@ -28,10 +31,15 @@ class Learner:
     theta: Array
     deltas: Array  # Huber's threshold for each target
     scores: Scores
+    watch: DriftWatch
+    drift: Drift | None = None
     online: Online | None = None
     pooled: Dataset | None = None  # its own rows and its sources', if it has any
     pooled_commits: dict[str, str] = field(default_factory=dict)  # the sources, as then
     pooling_fault: str = ""
+
+    def __post_init__(self) -> None:
+        self.unpublished_drifts: list[Drift] = []
 
     @classmethod
     def new(cls, settings: Settings, trial: Trial | None = None) -> "Learner":
@@ -39,7 +47,14 @@ class Learner:
         if refits_rows(settings):
             dataset.window_size = int(settings.window or min(_HELD_ROWS, dataset.reach + 1))
         deltas = np.full(k, goal_of(settings).delta)
-        return cls(settings, dataset, np.zeros(dataset.theta_shape), deltas, Scores(np.zeros(k)))
+        return cls(
+            settings,
+            dataset,
+            np.zeros(dataset.theta_shape),
+            deltas,
+            Scores(np.zeros(k)),
+            DriftWatch.start(k),
+        )
 
     @property
     def view(self) -> Dataset:
@@ -142,12 +157,24 @@ class Learner:
         stepping = online.rows_to_last_step(len(examples), self.settings)
         for piece, moves_theta in ((examples[:stepping], True), (examples[stepping:], False)):
             if len(piece):
-                self._score(piece, online.learn(piece, self.settings))
+                self._score(
+                    piece, online.learn(piece, self.settings), 0 if moves_theta else stepping
+                )
                 self.theta = online.theta if moves_theta else self.theta
         self.dataset.add(examples)
 
-    def _score(self, examples: Examples, H: Array) -> None:
-        self.scores.add(examples, H, goal_of(self.settings).loss, self.deltas)
+    def _score(self, examples: Examples, H: Array, offset: int = 0) -> None:
+        """Score rows that are not yet in the dataset, and come `offset` after those that are."""
+        loss = goal_of(self.settings).loss
+        self.scores.add(examples, H, loss, self.deltas)
+        for alarm in self.watch.watch(response(loss, H), examples.Y):
+            self.drift = Drift(
+                row=self.dataset.rows + offset + alarm.row + 1,
+                target=self.settings.targets[alarm.target],
+                rmse_before=finite(alarm.rmse_before),
+                rmse_since=finite(alarm.rmse_since),
+            )
+            self.unpublished_drifts.append(self.drift)
 
 
 def refits_rows(settings: Settings) -> bool:

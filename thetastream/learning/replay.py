@@ -88,6 +88,7 @@ def _replay(
         newly_refused += (
             refusal for refusal in rejections if (refusal.entry, refusal.row) not in known
         )
+    replayed.unpublished_drifts.clear()
     missing = max(0, old.rows - found)
     replayed.dataset.rows += missing
     replayed.dataset.rejected += max(0, old.rejected - refused)

@@ -10,9 +10,10 @@ from thetastream.learning.learner import Learner
 from thetastream.learning.report import by_target, describe_dataset, finite
 from thetastream.learning.rules import initial_theta
 from thetastream.schemas.documents import Metrics
+from thetastream.tables.late import ServedErrors
 
 
-def describe(learner: Learner) -> dict[str, Any]:
+def describe(learner: Learner, served: ServedErrors) -> dict[str, Any]:
     dataset = learner.view
     J = learner.cost() if dataset.rows else None
     fields = describe_dataset(dataset, learner.theta, J)
@@ -25,11 +26,18 @@ def describe(learner: Learner) -> dict[str, Any]:
         if learner.settings.loss == "huber":
             fields["huber_delta"] = by_target(dataset, learner.deltas)
     fields["warnings"] += _warnings(learner)
-    return fields | {"settings": learner.settings, "metrics": _metrics(learner.scores)}
+    return fields | {
+        "settings": learner.settings,
+        "metrics": _metrics(learner.scores, served),
+        "drift": learner.drift,
+    }
 
 
-def _metrics(errors: scores.Scores) -> Metrics:
-    figures = {}
+def _metrics(errors: scores.Scores, served: ServedErrors) -> Metrics:
+    figures: dict[str, Any] = {"labels": served.labels}
+    if served.labels:
+        figures["served_mae"] = finite(served.absolute / served.labels)
+        figures["served_rmse"] = finite(math.sqrt(served.squared / served.labels))
     for when, recent in (("", False), ("recent_", True)):
         for whose, absolute, squared in (
             ("", scores.ABSOLUTE, scores.SQUARED),

@@ -131,14 +131,17 @@ class Trainer:
         return Passes(examples, batch_size, shuffler)
 
     def _curve(self, run: Run) -> dict[str, Any]:
-        history = run.history
+        history, path = run.history, run.path
         return {
             "method": self.options.method,
+            "alpha": self.options.alpha,
             "iterations": run.iterations,
             "iteration_limit": self._stop.limit,
             "rows_used": self._rows_used,
             "history": [J for _, J in history],
             "history_iterations": [iteration for iteration, _ in history],
+            "path": by_target(self.dataset, np.stack([theta for _, theta in path], axis=1)),
+            "path_iterations": [iteration for iteration, _ in path],
         }
 
     def _progress(self, run: Run) -> dict[str, Any]:

@@ -64,6 +64,27 @@ class Metrics(Document):
     baseline_rmse: float | None = None
     recent_baseline_mae: float | None = None
     recent_baseline_rmse: float | None = None
+    # Of the predictions that were really served, for the rows whose labels came later.
+    labels: int = 0
+    served_mae: float | None = None
+    served_rmse: float | None = None
+
+
+class Drift(Document):
+    """A rise in one target's predict-then-learn error."""
+
+    row: int  # how many rows had been learned when it was noticed
+    target: str
+    rmse_before: float | None
+    rmse_since: float | None
+
+
+class Learning(Document):
+    """Where learning has got to, while a pinned version serves."""
+
+    features: list[str]
+    theta: dict[str, list[float]]
+    J: float | None
 
 
 class Statistics(Document):
@@ -98,15 +119,30 @@ class Snapshot(Document):
     means: dict[str, float] = {}  # what fills a missing value, under missing=mean
     left_out: dict[str, str] = {}  # what each unused column holds
     rejected_by_reason: list[RejectionCount] = []
+    pinned: int | None = None  # the version whose θ this is, if it is not the latest
+    learning: Learning | None = None
+    drift: Drift | None = None  # the latest
     metrics: Metrics
     settings: Settings
     warnings: list[str]
+
+    @property
+    def served_version(self) -> int:
+        return self.pinned or self.version
+
+
+class Saved(Snapshot):
+    """A version in the history."""
+
+    name: str | None = None
+    method: str | None = None  # if it was trained
+    status: Status | None = None
 
 
 class Result(Snapshot):
     """An entry of the results stream. While a run is under way, θ and J are the run's."""
 
-    kind: Literal["update", "progress", "reply"]
+    kind: Literal["update", "progress", "reply", "drift"]
     command: str | None = None
     request: str | None = None  # the command's entry id
     sender: str | None = None  # its "_producer:_seq", if it had them
@@ -119,7 +155,15 @@ class Result(Snapshot):
     rows_used: int | None = None
     history: list[float] | None = None  # J, from the starting θ on
     history_iterations: list[int] | None = None  # the iteration that each J belongs to
+    path: dict[str, list[list[float]]] | None = None  # by target, θ on the way
+    path_iterations: list[int] | None = None
     diagnosis: str | None = None
+    alpha: float | Literal["auto"] | None = None
+    applied: bool | None = None  # whether the model took the run's θ
+
+    saved: bool | None = None  # whether this version is in the history
+    name: str | None = None
+    predictions: list[dict[str, float]] | None = None
 
     def snapshot(self) -> Snapshot:
         return Snapshot.model_construct(

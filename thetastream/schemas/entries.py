@@ -16,6 +16,7 @@ _COLUMNS: TypeAdapter[tuple[str, ...]] = TypeAdapter(
 )
 _LABELS = TypeAdapter(dict[str, list[str]])
 _REFUSALS = TypeAdapter(dict[Annotated[int, Field(ge=0)], Annotated[str, Field(max_length=1000)]])
+_SERVED = TypeAdapter(dict[str, Annotated[float, Field(allow_inf_nan=False)]])
 _SENDER = TypeAdapter(
     tuple[
         Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)],
@@ -37,6 +38,10 @@ def block_labels(text: bytes) -> dict[str, list[str]]:
 
 def block_refusals(text: bytes) -> dict[int, str]:
     return _parse(_REFUSALS, text, "_refused must be a JSON object of reasons, by row")
+
+
+def served_values(text: str) -> dict[str, float]:
+    return _parse(_SERVED, text.encode(), "_served must be a JSON object of numbers, by target")
 
 
 def _parse(adapter: TypeAdapter[T], text: bytes, complaint: str) -> T:

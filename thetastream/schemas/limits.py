@@ -10,6 +10,8 @@ MAX_LEVELS = 500  # a text column with more is left out
 MAX_CATEGORICAL_LEVELS = 2_000  # in a column marked categorical, a row with one more is refused
 MAX_TARGETS = 100
 MAX_SOURCES = 10_000
+MAX_HISTORY = 100
+MAX_WAITING_IDS = 200_000
 MAX_WINDOW = 1_000_000
 MAX_NAME_LENGTH = 256
 MAX_ENTRY_BYTES = 64 * 2**20
@@ -23,3 +25,9 @@ def check_model_name(name: str) -> str:
     if not MODEL_NAME.fullmatch(name):
         raise InputError(f"{name[:140]!r} is not a model name: use 1 to 128 of A-Z a-z 0-9 _ . -")
     return name
+
+
+def check_id(row_id: object) -> str:
+    if not 1 <= len(text := str(row_id)) <= MAX_NAME_LENGTH:
+        raise InputError(f"an id has 1 to {MAX_NAME_LENGTH} characters")
+    return text

@@ -62,6 +62,7 @@ def _plain_root(value: Any) -> Any:
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
 Names = Annotated[list[Name], BeforeValidator(_as_list), AfterValidator(_check_names)]
 ModelName = Annotated[str, AfterValidator(check_model_name)]
+VersionName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_.-]{0,127}$")]
 Number = Annotated[float, Field(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
 Positive = Annotated[float, Field(gt=0, le=MAX_MAGNITUDE)]
 Threshold = Annotated[float, Field(ge=1 / MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
@@ -77,11 +78,15 @@ class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
     @classmethod
-    def parse(cls, given: Mapping[str, Any]) -> Self:
-        """Validate options, as values or as the wire's text. None or "null" means the default."""
+    def check_names(cls, given: Mapping[str, Any]) -> None:
         for name in given:
             if name not in cls.model_fields:
                 raise InputError(f'unknown option "{name:.80}"{suggestion(name, cls.model_fields)}')
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> Self:
+        """Validate options, as values or as the wire's text. None or "null" means the default."""
+        cls.check_names(given)
         chosen = {name: value for name, value in given.items() if value not in (None, "null")}
         try:
             return cls.model_validate(chosen)
@@ -98,6 +103,8 @@ def _explain(error: ValidationError, given: Mapping[str, Any]) -> str:
         if problem["loc"][:1] == place
     )
     reason = ", or ".join(reasons)
+    if place and place[0] not in given:
+        return f'option "{place[0]}" is needed'
     return f'option "{place[0]}" is {given[str(place[0])]!r:.80}: {reason}' if place else reason
 
 
@@ -197,6 +204,9 @@ class Settings(Objective, Descent, Dataset):
     keep: int = Field(
         default=256 * 2**20, ge=0, le=2**60, description="Bytes of learned rows to keep buffered."
     )
+    id_lifetime: Positive = Field(
+        default=7 * 86_400.0, description="Seconds for which a predicted row waits for its label."
+    )
     sources: Annotated[list[ModelName], BeforeValidator(_as_list)] = Field(
         default=[], max_length=MAX_SOURCES, description="Models whose rows this one fits, pooled."
     )
@@ -245,6 +255,27 @@ class Training(Objective, Descent):
         if self.iterations and self.epochs:
             raise ValueError("give iterations or epochs, not both: each counts passes")
         return self
+
+
+class LiveTraining(Training):
+    """The options of `train` on a model that is being served."""
+
+    apply: bool = Field(default=True, description="Serve the θ found; if false, it is a trial.")
+    name: VersionName | None = Field(default=None, description="A name for it in the history.")
+
+
+class Saving(Options):
+    """The options of `save`."""
+
+    name: VersionName | None = Field(default=None, description="A name for this version.")
+
+
+class Pinning(Options):
+    """The options of `pin`."""
+
+    version: Annotated[int | VersionName, Field(union_mode="left_to_right")] = Field(
+        description="The number or name of a version in the history."
+    )
 
 
 class Cancellation(Options):

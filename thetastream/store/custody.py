@@ -2,11 +2,13 @@
 
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
 
 from thetastream.errors import StoreError
-from thetastream.schemas.documents import Rejection, Result
+from thetastream.schemas.documents import Rejection, Result, Snapshot
 from thetastream.store.connection import Connection
-from thetastream.store.keys import Keys
+from thetastream.store.keys import ID_PART, Keys
 from thetastream.store.log import Survey
 
 _RESULTS_BYTES = 32 * 2**20
@@ -17,6 +19,18 @@ _FAULT_SECONDS = 15
 
 class FencedError(StoreError):
     """The model changed hands, or its stored state is not the one that this worker read."""
+
+
+@dataclass
+class Change:
+    """All that one commit writes."""
+
+    parts: Mapping[str, bytes]  # the state, whole
+    ids: Mapping[str, bytes]  # of its parts for waiting ids, only those that changed; b"" deletes
+    snapshot: Snapshot
+    results: Sequence[Result]
+    rejections: Sequence[Rejection]
+    keep_from: str  # the input is trimmed up to this id, if any
 
 
 class Custody:
@@ -38,35 +52,36 @@ class Custody:
         parts = {name.decode(): part for name, part in zip(reply[::2], reply[1::2], strict=True)}
         parts.pop("owner", None)
         self._commit = parts.pop("commit", b"").decode()
-        self._stored = parts
+        self._stored = {name: part for name, part in parts.items() if not name.startswith(ID_PART)}
         return parts
 
     def verify(self, survey: Survey) -> None:
         if (survey.owner, survey.commit) != (self._token, self._commit):
             raise FencedError("the stored state has changed")
 
-    def commit(
-        self,
-        parts: Mapping[str, bytes],
-        result: Result,
-        rejections: Sequence[Rejection],
-        keep_from: str,
-    ) -> None:
-        """Store the parts that changed, publish, and trim entries before `keep_from`, as one."""
-        commit = secrets.token_hex(8)
-        rejections = rejections[-_REJECTIONS_CAP:]
+    def commit(self, change: Change) -> None:
+        """Store the parts that changed, publish, and trim, as one."""
+        commit, parts = secrets.token_hex(8), change.parts
+        rejections = change.rejections[-_REJECTIONS_CAP:]
         writes: list[bytes | str | int] = [len(rejections)]
         for refusal in rejections:
             writes += refusal.entry, refusal.row, refusal.field, refusal.reason, refusal.value
         for name in parts.keys() | self._stored.keys():
             if parts.get(name) != self._stored.get(name):
                 writes += name, parts.get(name, b"")
-        snapshot = result.snapshot().model_dump_json()
-        self._publish(commit, result, snapshot, keep_from, _REJECTIONS_CAP, *writes)
+        writes += chain.from_iterable(change.ids.items())
+        self._publish(
+            commit,
+            change.results,
+            change.snapshot.model_dump_json(),
+            change.keep_from,
+            _REJECTIONS_CAP,
+            *writes,
+        )
         self._commit, self._stored = commit, dict(parts)
 
     def publish_progress(self, result: Result) -> None:
-        self._publish(self._commit, result)
+        self._publish(self._commit, [result])
 
     def report_fault(self, message: str) -> None:
         """Tell waiting clients why this model is not moving."""
@@ -78,11 +93,11 @@ class Custody:
     def release(self) -> None:
         self._connection.script("release", self._keys.all, self._worker)
 
-    def _publish(self, commit: str, result: Result, *rest: bytes | str | int) -> None:
-        document = result.to_json()
-        cap = min(max(_RESULTS_BYTES // len(document), _FEWEST_RESULTS), _MOST_RESULTS)
+    def _publish(self, commit: str, results: Sequence[Result], *rest: bytes | str | int) -> None:
+        documents = [text for result in results for text in (result.kind, result.to_json())]
+        cap = min(max(_RESULTS_BYTES // len(documents[1]), _FEWEST_RESULTS), _MOST_RESULTS)
         fence = self._token, self._commit, commit
         if not self._connection.script(
-            "commit", self._keys.all, *fence, result.kind, document, cap, *rest
+            "commit", self._keys.all, *fence, cap, len(results), *documents, *rest
         ):
             raise FencedError("another worker owns the model, or has committed since")

@@ -5,6 +5,7 @@ import re
 from thetastream.schemas.limits import MODEL_NAME, check_model_name
 
 WORKERS = "theta:workers"
+ID_PART, VERSION_PART = "id:", "version:"  # how some fields of the state hash start
 INPUT_PATTERN = "theta:{*}:input"
 _INPUT = re.compile(rf"theta:\{{({MODEL_NAME.pattern})\}}:input".encode())
 

@@ -1,8 +1,10 @@
 """Reading what the worker publishes for a model."""
 
-from thetastream.schemas.documents import Rejection, Result, Snapshot
+import json
+
+from thetastream.schemas.documents import Rejection, Result, Saved, Snapshot
 from thetastream.store.connection import Connection
-from thetastream.store.keys import Keys
+from thetastream.store.keys import VERSION_PART, Keys
 from thetastream.store.log import START
 
 
@@ -26,6 +28,26 @@ class Published:
             else None
         )
 
+    def history(self) -> list[Saved]:
+        """Oldest first."""
+        cursor = None
+        documents: dict[bytes, bytes] = {}
+        while cursor != b"0":
+            cursor, pairs = self._connection.call(
+                "HSCAN", self._keys.state, cursor or 0, "MATCH", f"{VERSION_PART}*", "COUNT", 10_000
+            )
+            documents.update(zip(pairs[::2], pairs[1::2], strict=True))
+        return sorted(
+            map(Saved.model_validate_json, documents.values()), key=lambda saved: saved.version
+        )
+
+    def commit_times(self) -> tuple[int, float]:
+        """How many commits were timed, and their seconds in all."""
+        count, seconds = json.loads(
+            self._connection.call("HGET", self._keys.state, "commit_times") or b"[0, 0]"
+        )
+        return count, seconds
+
     def fault(self) -> str:
         return str((self._connection.call("GET", self._keys.fault) or b"").decode())
 
@@ -42,8 +64,11 @@ class Published:
         entries = reply[0][1] if reply else []
         return [(key.decode(), Result.model_validate_json(fields[3])) for key, fields in entries]
 
-    def rejections(self, count: int) -> list[Rejection]:
-        entries = self._connection.call("XREVRANGE", self._keys.rejected, "+", "-", "COUNT", count)
+    def rejections(self, count: int, since: str) -> list[Rejection]:
+        oldest = since.partition("-")[0]  # an entry is refused no sooner than it is added
+        entries = self._connection.call(
+            "XREVRANGE", self._keys.rejected, "+", oldest, "COUNT", count
+        )
         return [
             Rejection.model_validate(dict(zip(map(bytes.decode, f[::2]), f[1::2], strict=True)))
             for _, f in reversed(entries or [])

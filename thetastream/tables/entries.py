@@ -1,7 +1,7 @@
 """One read of the input stream, decoded."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,13 +9,16 @@ import numpy as np
 
 from thetastream.errors import InputError
 from thetastream.schemas.documents import Rejection
-from thetastream.schemas.entries import sender
+from thetastream.schemas.entries import command_of, sender
 from thetastream.schemas.limits import MAX_ENTRY_BYTES
 from thetastream.tables.blocks import BLOCK_FIELDS, from_block
 from thetastream.tables.groups import Group, groups_of
+from thetastream.tables.late import LATE_FIELDS, Late, Record
 from thetastream.tables.page import Page
 from thetastream.tables.records import Repeated, add_records, parse_json
 from thetastream.tables.table import Places, Rows, Table, rejection
+
+Resolver = Callable[[list[Late]], Iterable[Record | Rejection | None]]
 
 _SENDER_FIELDS = {b"_producer", b"_seq"}
 _REMEMBERED_PRODUCERS = 1024
@@ -49,7 +52,7 @@ class Reading:
             entry for g in self._groups if b"_command" in g.names for entry in g.entries.tolist()
         )
 
-    def rows(self, producers: Producers) -> Rows:
+    def rows(self, producers: Producers, resolve_late: Resolver) -> Rows:
         """Decode the rows, leaving out commands and entries that were sent again."""
         counts = np.ones(len(self.page), dtype=np.int64)
         refusals: dict[int, Rejection] = {}
@@ -59,10 +62,13 @@ class Reading:
 
         tables: list[tuple[Places | list[int], Table]] = []
         documents: list[tuple[Places, list[Any]]] = []
+        late: list[int] = []
         for whole in self._groups:
             group = whole if wanted.all() else whole.only(wanted[whole.entries])
             group = group.without(_SENDER_FIELDS)
-            if b"_command" in group.names or not len(group.entries):
+            if LATE_FIELDS.intersection(group.names):
+                late += group.entries.tolist()
+            elif b"_command" in group.names or not len(group.entries):
                 counts[group.entries] = 0
             elif fault := _fault_in_names(whole.names):
                 refusals.update(dict.fromkeys(group.entries.tolist(), fault))
@@ -72,6 +78,8 @@ class Reading:
                 tables += _joined(dict(_parse_blocks(group, counts, refusals)))
             else:
                 tables.append((group.entries, group.table()))
+        if late:
+            documents.append(self._resolve(sorted(late), resolve_late, counts, refusals))
 
         starts = self._starts = np.cumsum(counts) - counts
         rows = Rows(int(counts.sum()), locate=self._locate)
@@ -83,6 +91,30 @@ class Reading:
             whole_page = len(table) == rows.count
             rows.add(table, None if whole_page else _spread(starts[entries], counts[entries]))
         return rows
+
+    def _resolve(
+        self, entries: list[int], resolve: Resolver, counts: Places, refusals: dict[int, Rejection]
+    ) -> tuple[Places, list[Any]]:
+        """The labels that complete a row, and those rows."""
+        parsed, completed = {}, {}
+        commands = set(self.commands)  # met only in a replay, and answered long ago
+        for entry in entries:
+            fields = self.page.entry(entry)
+            try:
+                if entry not in commands or command_of(fields[1])["_command"] == "predict":
+                    parsed[entry] = Late.of(*fields)
+            except InputError as error:
+                refusals[entry] = rejection(0, str(error))
+        for entry, outcome in zip(parsed, resolve(list(parsed.values())), strict=True):
+            if isinstance(outcome, Rejection):
+                refusals[entry] = outcome
+            elif outcome:
+                completed[entry] = outcome
+        for entry in entries:
+            if entry in commands:
+                refusals.pop(entry, None)
+            counts[entry] = entry in completed or entry in refusals
+        return np.array(list(completed), dtype=np.int64), list(completed.values())
 
     def _locate(self, refusal: Rejection) -> Rejection:
         """A rejection of one of `rows()`, named by its entry and its place in it."""

@@ -2,6 +2,8 @@
 
 import warnings
 from dataclasses import dataclass, replace
+from functools import cached_property
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from thetastream.core.examples import Array, predict
 from thetastream.core.losses import LOGISTIC, SQUARED, response
 from thetastream.errors import InputError, NoDataError
 from thetastream.schemas.documents import Rejection, Snapshot
+from thetastream.schemas.limits import MAX_MAGNITUDE
 from thetastream.tables.columns import Column
 from thetastream.tables.frames import as_rows, gather
 from thetastream.tables.layout import Layout
@@ -17,6 +20,7 @@ from thetastream.tables.rules import Rules
 from thetastream.tables.table import Places, Rows, excerpt
 
 _UNSEEN_NAMED = 5
+_PLAIN_NUMBERS = frozenset({float, int})
 
 
 @dataclass
@@ -29,8 +33,9 @@ class Features:
 
 class Predictor:
     def __init__(self, snapshot: Snapshot) -> None:
-        if not snapshot.rows or not snapshot.theta:
+        if not snapshot.theta:
             raise NoDataError(f'model "{snapshot.model}" has no data yet: push some rows first')
+        self.version = snapshot.served_version
         self.targets = list(snapshot.theta)
         self.theta = np.array(list(snapshot.theta.values()))
         self._loss = LOGISTIC if snapshot.settings.loss == "logistic" else SQUARED
@@ -55,6 +60,53 @@ class Predictor:
         predictions[features.places] = self.apply(features.X)
         return predictions, features
 
+    def predict_plain(self, record: Any) -> dict[str, float] | None:
+        """The quick way for one row of numbers and known levels, spelt as the model has them.
+
+        None for any other row, which then needs `check`.
+        """
+        numbers, indicators, thetas = self._plain
+        try:
+            x = [record[name] for name in numbers]
+            lit = [slots[record[name]] for name, slots in indicators]
+            is_plain = _PLAIN_NUMBERS.issuperset(map(type, x)) and sum(map(abs, x)) <= MAX_MAGNITUDE
+        except (KeyError, TypeError, OverflowError):
+            return None
+        if not is_plain or type(record) is not dict or self._layout.rules.na:
+            return None
+        return {
+            target: float(
+                response(
+                    self._loss, sum(map(mul, x, slopes), b) + sum([slopes[slot] for slot in lit])
+                )
+            )
+            for target, b, slopes in thetas
+        }
+
+    @cached_property
+    def _plain(
+        self,
+    ) -> tuple[list[str], list[tuple[str, dict[str, int]]], list[tuple[str, float, list[float]]]]:
+        """The number columns; each text column's slot by level; and θ, with a last slope of 0."""
+        columns, slots = (
+            self._layout.columns,
+            {slot: place for place, slot in enumerate(self._layout.slots)},
+        )
+        indicators = [
+            (column.name, {level: slots.get((j, n), -1) for n, level in enumerate(column.levels)})
+            for j, column in enumerate(columns)
+            if column.levels
+        ]
+        thetas = [
+            (target, b, [*slopes, 0.0])
+            for target, (b, *slopes) in zip(self.targets, self.theta.tolist(), strict=True)
+        ]
+        return [column.name for column in columns if not column.levels], indicators, thetas
+
+    def by_target(self, predictions: Array) -> list[dict[str, float]]:
+        rows = predictions.reshape(-1, len(self.targets)).tolist()
+        return [dict(zip(self.targets, row, strict=True)) for row in rows]
+
     def apply(self, X: Array) -> Array:
         return np.asarray(response(self._loss, predict(self.theta, X)))
 
@@ -66,6 +118,11 @@ class Predictor:
         for note in features.notes:
             warnings.warn(note, stacklevel=4)
         return features.X
+
+    def records_of(self, X: Any) -> list[dict[str, Any]]:
+        """The user's data as a record for each row."""
+        data = gather(X, features=self._layout.wanted.inputs)
+        return data if isinstance(data, list) else data.records()
 
     def check(self, rows: Rows) -> Features:
         layout = self._layout

@@ -51,6 +51,13 @@ class Table:
         every = [column for block in self.blocks for column in block.T]
         return np.array([every[column] for column in columns]).T
 
+    def records(self) -> list[dict[str, float | str]]:
+        rows: list[list[float | str]] = np.hstack(self.blocks).tolist()
+        for j, text in self.texts.items():
+            for row in np.flatnonzero(text.codes >= 0).tolist():
+                rows[row][j] = text.labels[text.codes[row]]
+        return [dict(zip(self.names, row, strict=True)) for row in rows]
+
     def slices(self, size: int) -> Iterator["Table"]:
         if 0 < len(self) <= size:
             yield self

@@ -1,23 +1,29 @@
 """One model, followed: read, decode, learn, commit."""
 
 import secrets
+import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from thetastream.learning.history import as_pinned
+from thetastream.learning.learner import Learner
 from thetastream.learning.replay import take
 from thetastream.learning.status import describe
-from thetastream.schemas.documents import Rejection, Result
+from thetastream.schemas.documents import Rejection, Result, Saved, Snapshot
 from thetastream.store.connection import Connection
-from thetastream.store.custody import Custody, FencedError
+from thetastream.store.custody import Change, Custody, FencedError
 from thetastream.store.keys import Keys
 from thetastream.store.log import START, Log, Survey
 from thetastream.store.reader import Reader
 from thetastream.tables.entries import Producers, Reading
+from thetastream.tables.late import ServedErrors, Waiting
 from thetastream.tables.page import Page
 from thetastream.tables.table import Rows
 from thetastream.workers.position import Position, fingerprint
 from thetastream.workers.sources import Sources
 from thetastream.workers.state import State
+
+_DRIFTS_A_COMMIT = 10
 
 
 class Follower:
@@ -34,7 +40,7 @@ class Follower:
         self.name, self.state, self.custody = name, state, custody
         self.log, self.reader = Log(connection, Keys(name)), Reader(connection, Keys(name))
         self.sources = Sources(name, connection)
-        self._has_lease = has_lease
+        self._has_lease, self._keeps_nothing = has_lease, False
         self.behind = True  # whether entries are known, or likely, to be waiting
 
     def has_work(self) -> bool:
@@ -68,7 +74,8 @@ class Follower:
                 return page.first(1)
             reading = Reading(page.first(rows_first))
         state = self.state
-        state.learner, rejections = take(state.learner, reading.rows(state.producers), self.buffer)
+        rows = self._decode(reading, state.producers, state.waiting)
+        state.learner, rejections = take(state.learner, rows, self.buffer)
         if page:
             self.pool_sources(always=True)
         self.commit(reading.page, {"kind": "update"}, rejections)
@@ -76,11 +83,61 @@ class Follower:
 
     def buffer(self) -> Iterator[Rows]:
         """The learned entries that are still in the stream, decoded again."""
-        producers = Producers()
+        producers, waiting = Producers(), Waiting({}, ServedErrors())
         for page in self.reader.pages(START, self.state.position.last_id):
-            yield Reading(page).rows(producers)
+            yield self._decode(Reading(page), producers, waiting)
 
-    def result(self, fields: dict[str, Any]) -> Result:
+    def reset(self) -> None:
+        """Forget every row. The commit then trims them."""
+        state = self.state
+        state.learner = Learner.new(state.learner.settings)
+        state.waiting.clear()
+        state.producers.files.clear()
+        state.position.lost, self._keeps_nothing = 0, True
+        self.pool_sources(always=True)
+
+    def snapshot(self) -> Snapshot:
+        """The model as it is served."""
+        state, fields = self.state, self._live_fields()
+        pinned = state.history.pinned
+        return Snapshot.model_validate(
+            as_pinned(fields, pinned, state.learner) if pinned else fields
+        )
+
+    def result(self, snapshot: Snapshot, fields: dict[str, Any]) -> Result:
+        """A run's own θ, if `fields` has one, is not the pinned one."""
+        model = self._live_fields() if "theta" in fields and snapshot.pinned else dict(snapshot)
+        return Result.model_validate(model | fields)
+
+    def commit(
+        self, page: Page, fields: dict[str, Any], rejections: Sequence[Rejection] = ()
+    ) -> None:
+        """Move past these entries, and publish the next version."""
+        state, learner, started = self.state, self.state.learner, time.perf_counter()
+        if page:
+            state.position.advance(page, learner.settings.keep)
+        keep_from = state.position.trim(0 if self._keeps_nothing else learner.settings.keep)
+        state.version += 1
+        snapshot = self.snapshot()
+        results = [self.result(snapshot, fields)]
+        results += (
+            self.result(snapshot, {"kind": "drift", "drift": drift})
+            for drift in learner.unpublished_drifts[-_DRIFTS_A_COMMIT:]
+        )
+        if results[0].saved:
+            about = {name: fields.get(name) for name in ("name", "method", "status")}
+            state.history.save(Saved.model_validate(self._live_fields() | about))
+        learner.unpublished_drifts, self._keeps_nothing = [], False
+        change = Change(
+            state.to_parts(), state.take_changed_ids(), snapshot, results, rejections, keep_from
+        )
+        if not self._has_lease():
+            raise FencedError("this worker's lease ran out")
+        self.custody.commit(change)
+        state.commit_times[0] += 1
+        state.commit_times[1] += time.perf_counter() - started
+
+    def _live_fields(self) -> dict[str, Any]:
         state = self.state
         where = {
             "model": self.name,
@@ -88,21 +145,12 @@ class Follower:
             "last_id": state.position.last_id,
             "lost": state.position.lost,
         }
-        return Result.model_validate(where | describe(state.learner) | fields)
+        return where | describe(state.learner, state.served)
 
-    def commit(
-        self, page: Page, fields: dict[str, Any], rejections: Sequence[Rejection] = ()
-    ) -> None:
-        """Move past these entries, and publish the next version."""
-        state, keep = self.state, self.state.learner.settings.keep
-        if page:
-            state.position.advance(page, keep)
-        keep_from = state.position.trim(keep)
-        state.version += 1
-        parts, result = state.to_parts(), self.result(fields)
-        if not self._has_lease():
-            raise FencedError("this worker's lease ran out")
-        self.custody.commit(parts, result, rejections, keep_from)
+    def _decode(self, reading: Reading, producers: Producers, waiting: Waiting) -> Rows:
+        learner = self.state.learner
+        rules, lifetime = learner.dataset.layout.rules, learner.settings.id_lifetime
+        return reading.rows(producers, lambda late: waiting.resolve(late, rules, lifetime))
 
     def _adopt_stream(self, survey: Survey) -> bool:
         """Take on a stream with an unfamiliar mark. Returns whether it is a new one."""

@@ -4,22 +4,19 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from typing import Any
 
-from thetastream.errors import InputError, suggestion
-from thetastream.learning import commands
+from thetastream.errors import InputError
+from thetastream.schemas.documents import Snapshot
 from thetastream.schemas.entries import command_of, sender
-from thetastream.schemas.options import Cancellation
 from thetastream.store.custody import FencedError
 from thetastream.tables.entries import Reading
 from thetastream.tables.page import Page
 from thetastream.tables.records import Repeated
 from thetastream.tables.table import Rows
+from thetastream.workers.commands import Command, Fields
 from thetastream.workers.follower import Follower
 
 _PROGRESS_SECONDS = 0.1
-
-Fields = dict[str, Any]
 
 
 class Job:
@@ -32,6 +29,7 @@ class Job:
         self._request = self._searched_to = command.id(0)
         self._about: Fields = {"command": self._name[:40], "request": self._request}
         self._due = time.monotonic() + _PROGRESS_SECONDS
+        self._before: Snapshot | None = None
         self._abandoned = threading.Event()
         self.outcome: Future[None] = Future()
         threading.Thread(target=self._run, name=f"job {follower.name}", daemon=True).start()
@@ -52,20 +50,15 @@ class Job:
             self.outcome.set_exception(error)
 
     def _carry_out(self) -> Fields:
-        handlers: dict[str, Callable[[], Fields]] = {
-            "configure": self._configure,
-            "train": self._train,
-            "cancel": self._cancel,
-        }
         if self._is_resent():
             return {"status": "ok", "message": "this command was sent before, and is not repeated"}
         names = [name.decode(errors="replace") for name in self._page.names(0)]
         if len(set(names)) < len(names):
             raise InputError(f'option "{Repeated(names).name:.80}" is given twice')
-        if self._name not in handlers:
-            hint = suggestion(self._name, handlers) or f"; use one of {', '.join(handlers)}"
-            raise InputError(f'unknown command "{self._name:.80}"{hint}')
-        return {"status": "ok"} | handlers[self._name]()
+        command = Command(
+            self._follower, self._page.entry(0), self._options, self._buffer, self._carry_on
+        )
+        return command.carry_out(self._name)
 
     def _is_resent(self) -> bool:
         given = self._options.pop("_producer", None), self._options.pop("_seq", None)
@@ -74,24 +67,6 @@ class Job:
         producer, seq = sender(*given)
         self._about["sender"] = f"{producer}:{seq}"
         return not self._follower.state.producers.admit(producer, seq)
-
-    def _configure(self) -> Fields:
-        state = self._follower.state
-        settings = commands.settings_after(state.learner.settings, self._options)
-        if settings.sources and self._options:
-            self._follower.sources.check(settings)
-        state.learner = commands.configure(state.learner, settings, self._buffer)
-        self._follower.pool_sources(always=bool(self._options))
-        return {}
-
-    def _train(self) -> Fields:
-        self._follower.pool_sources()
-        learner = self._follower.state.learner
-        return commands.train(learner, self._options, self._buffer, self._carry_on)
-
-    def _cancel(self) -> Fields:
-        Cancellation.parse(self._options)  # any run that it named has already seen it, and ended
-        return {}
 
     def _buffer(self) -> Iterator[Rows]:
         for rows in self._follower.buffer():
@@ -102,7 +77,10 @@ class Job:
         if time.monotonic() < self._due:
             return True
         self._stop_if_abandoned()
-        result = self._follower.result({"kind": "progress"} | self._about | progress())
+        self._before = self._before or self._follower.snapshot()
+        result = self._follower.result(
+            self._before, {"kind": "progress"} | self._about | progress()
+        )
         self._follower.custody.publish_progress(result)
         cancelled = self._is_cancelled()
         self._due = time.monotonic() + _PROGRESS_SECONDS

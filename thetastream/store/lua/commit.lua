@@ -2,8 +2,7 @@
 -- The one commit: state, model, result, rejections and trimming, together or not at all.
 -- Scripts do not roll back, so every check comes before the first write.
 local input, state, results, rejected, model, fault = unpack(KEYS)
-local owner, previous, commit, kind, result, results_cap, snapshot, keep_from, rejected_cap,
-  rejections = unpack(ARGV, 1, 10)
+local owner, previous, commit, results_cap, result_count = unpack(ARGV, 1, 5)
 
 -- The fence. A commit that is sent again fails it too, as `previous` has then moved on.
 local fence = redis.call('HMGET', state, 'owner', 'commit')
@@ -19,13 +18,18 @@ for key, expected in pairs({[input] = 'stream', [results] = 'stream', [rejected]
   end
 end
 
-redis.call('XADD', results, 'MAXLEN', results_cap, '*', 'kind', kind, 'json', result)
-if kind == 'progress' then
+local at = 6
+for _ = 1, tonumber(result_count) do
+  redis.call('XADD', results, 'MAXLEN', results_cap, '*', 'kind', ARGV[at], 'json', ARGV[at + 1])
+  at = at + 2
+end
+if commit == previous then -- only progress: the state stands
   redis.call('HSET', state, 'progress_at', redis.call('TIME')[1])
   return 1
 end
 
-local at = 11
+local snapshot, keep_from, rejected_cap, rejections = unpack(ARGV, at, at + 3)
+at = at + 4
 for _ = 1, tonumber(rejections) do
   redis.call('XADD', rejected, 'MAXLEN', '~', rejected_cap, '*', 'entry', ARGV[at],
     'row', ARGV[at + 1], 'field', ARGV[at + 2], 'reason', ARGV[at + 3], 'value', ARGV[at + 4])

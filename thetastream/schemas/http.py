@@ -1,0 +1,77 @@
+"""The bodies of HTTP requests and answers, beyond the worker's own documents."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from thetastream.schemas.documents import Rejection
+from thetastream.schemas.limits import MAX_NAME_LENGTH
+
+Row = dict[str, Any]
+RowId = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
+
+
+class Request(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class RowsRequest(Request):
+    rows: list[Row] = Field(min_length=1, examples=[[{"size": 2104, "rooms": 3, "y": 399900}]])
+
+
+class PredictRequest(Request):
+    rows: list[Row] = Field(min_length=1, examples=[[{"size": 1650, "rooms": 3}]])
+    ids: list[RowId] | None = Field(
+        default=None, description="One for each row, for labels to name later."
+    )
+    interval: float | None = Field(
+        default=None, gt=0, lt=1, description="The level of a prediction interval, such as 0.95."
+    )
+
+
+class LabelsRequest(Request):
+    labels: dict[RowId, Row] = Field(
+        min_length=1, description="The targets, by id.", examples=[{"order-17": {"y": 41.5}}]
+    )
+
+
+class Predictions(BaseModel):
+    version: int = Field(description="The version whose θ made these.")
+    predictions: list[dict[str, float | None]]
+    lower: list[dict[str, float | None]] | None = None
+    upper: list[dict[str, float | None]] | None = None
+    notes: list[str] | None = Field(
+        default=None, description="On levels that the model has not seen."
+    )
+
+
+class Receipt(BaseModel):
+    sent: int
+    version: int | None = Field(
+        default=None, description="A version that has read them all, if one has yet."
+    )
+    rejections: list[Rejection] = Field(
+        default=[], description="`row` counts from 1 in the request."
+    )
+
+
+class Queued(BaseModel):
+    request: str = Field(description="The id that this command's results will name.")
+
+
+class Overview(BaseModel):
+    model: str
+    health: str = Field(
+        description="ok, behind, waiting for a worker, or held up; or warning, if it has any."
+    )
+    message: str | None = None
+    backlog: int
+    version: int = 0
+    mode: str | None = None
+    rows: int = 0
+    rejected: int = 0
+    J: float | None = None
+
+
+class Problem(BaseModel):
+    detail: str

@@ -1,0 +1,47 @@
+"""The web application, put together."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import Depends, FastAPI
+from fastapi.security import HTTPBearer
+from fastapi_offline import FastAPIOffline
+from starlette.types import ASGIApp
+
+from thetastream.client import Client
+from thetastream.service import learning, monitoring, predictions, reading
+from thetastream.service.context import Backend
+from thetastream.service.guard import Guard
+from thetastream.service.memory import Memory
+from thetastream.service.problems import PROBLEMS, handle_problems
+from thetastream.store.connection import Connection
+
+_PATIENCE_SECONDS = 2
+
+
+def create_app(redis_url: str | None = None, token: str | None = None) -> ASGIApp:
+    """Without a token, it answers only requests that are addressed to localhost."""
+    connection = Connection.to(redis_url, _PATIENCE_SECONDS)
+    memory = Memory(connection)
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        with memory.refreshing():
+            yield
+
+    app = FastAPIOffline(
+        title="thetastream",
+        version=version("thetastream"),
+        lifespan=lifespan,
+        redoc_url=None,
+        static_url="/static-docs",
+        responses=PROBLEMS,
+        # Only so that the docs offer to send the token: the guard is what checks it.
+        dependencies=[Depends(HTTPBearer(auto_error=False))] if token else [],
+    )
+    app.state.backend = Backend(connection, Client(connection), memory)
+    handle_problems(app)
+    for module in (reading, learning, predictions, monitoring):
+        app.include_router(module.router)
+    return Guard(predictions.PlainPredictions(app, memory), token)

@@ -1,0 +1,50 @@
+"""What the routes share."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, Path, Request
+
+from thetastream.client import Client, Model
+from thetastream.errors import NoDataError
+from thetastream.schemas.limits import MODEL_NAME
+from thetastream.service.memory import Memory
+from thetastream.store.connection import Connection
+
+
+@dataclass
+class Backend:
+    connection: Connection
+    client: Client
+    memory: Memory
+
+
+async def _backend(request: Request) -> Backend:
+    backend: Backend = request.app.state.backend
+    return backend
+
+
+async def _body(request: Request) -> bytes:
+    return await request.body()
+
+
+Shared = Annotated[Backend, Depends(_backend)]
+RawBody = Annotated[bytes, Depends(_body)]
+
+
+async def _model(
+    name: Annotated[str, Path(pattern=f"^{MODEL_NAME.pattern}$")], shared: Shared
+) -> Model:
+    return shared.client.model(name)
+
+
+AnyModel = Annotated[Model, Depends(_model)]
+
+
+def _existing(model: AnyModel) -> Model:
+    if not model.exists():
+        raise NoDataError(f'there is no model "{model.name}"; send rows to make it')
+    return model
+
+
+ExistingModel = Annotated[Model, Depends(_existing)]

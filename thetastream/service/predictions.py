@@ -1,0 +1,86 @@
+"""Predicting over HTTP."""
+
+import re
+from typing import Any
+
+from fastapi import APIRouter, Response
+from pydantic_core import to_json
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from thetastream.errors import InputError
+from thetastream.schemas.http import Predictions, PredictRequest
+from thetastream.service.context import AnyModel, RawBody, Shared
+from thetastream.service.guard import send_json
+from thetastream.service.memory import Memory
+from thetastream.service.problems import described, parse_body
+from thetastream.tables.records import parse_json, rows_of
+
+router = APIRouter(tags=["predictions"])
+
+_PATH = re.compile(r"/models/([^/]+)/predict")
+_SMALL_BODY_BYTES = 2**14
+
+
+@router.post(
+    "/models/{name}/predict", response_model=Predictions, openapi_extra=described(PredictRequest)
+)
+def predict(model: AnyModel, body: RawBody, shared: Shared) -> Response:
+    """Predict from the θ held in memory. Any bad row fails the request."""
+    asked = parse_body(body, PredictRequest)
+    intervals = shared.memory.interval_predictor(model.name) if asked.interval else None
+    predictor = intervals or shared.memory.predictor(model.name)
+    features = predictor.check(rows_of(asked.rows))
+    if features.rejections:
+        raise InputError(str(features.rejections[0]))
+    answer: dict[str, Any] = {
+        "version": predictor.version,
+        "predictions": predictor.by_target(predictor.apply(features.X)),
+    }
+    if intervals and asked.interval:
+        _, lower, upper = intervals.interval(features.X, asked.interval)
+        answer |= {"lower": predictor.by_target(lower), "upper": predictor.by_target(upper)}
+    if features.notes:
+        answer["notes"] = features.notes
+    if asked.ids is not None:
+        model.remember(asked.ids, asked.rows, answer["predictions"])
+    return Response(to_json(answer, inf_nan_mode="null"), media_type="application/json")
+
+
+class PlainPredictions:
+    """Answers the commonest request, a few plain rows, before the framework is entered.
+
+    Anything else, and so every error, goes on to `predict`.
+    """
+
+    def __init__(self, app: ASGIApp, memory: Memory) -> None:
+        self._app, self._memory = app, memory
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        match = scope.get("method") == "POST" and _PATH.fullmatch(scope["path"])
+        predictor = match and self._memory.held(match[1])
+        if not predictor:
+            await self._app(scope, receive, send)
+            return
+        unread = [await receive()]
+        body = unread[0].get("body", b"")
+        if not unread[0].get("more_body") and (rows := _plain_rows(body)):
+            predictions = list(map(predictor.predict_plain, rows))
+            if None not in predictions:
+                await send_json(
+                    send, 200, to_json({"version": predictor.version, "predictions": predictions})
+                )
+                return
+
+        async def receive_again() -> Message:
+            return unread.pop() if unread else await receive()
+
+        await self._app(scope, receive_again, send)
+
+
+def _plain_rows(body: bytes) -> list[Any] | None:
+    try:
+        document = parse_json(body) if len(body) <= _SMALL_BODY_BYTES else None
+    except InputError:
+        return None
+    rows = document.get("rows") if type(document) is dict and len(document) == 1 else None
+    return rows if type(rows) is list else None

@@ -1,0 +1,74 @@
+"""How each kind of failure becomes an answer: a status, and {"detail": "what is wrong"}."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, ValidationError
+
+from thetastream.errors import InputError, NoDataError, ThetastreamError, suggestion
+from thetastream.schemas.http import Problem
+from thetastream.tables.records import Repeated, parse_json
+from thetastream.tables.table import excerpt
+
+Body = TypeVar("Body", bound=BaseModel)
+
+PROBLEMS: dict[int | str, dict[str, Any]] = {
+    status: {"model": Problem, "description": description}
+    for status, description in {
+        400: "The body cannot be read",
+        401: "The token is missing or wrong",
+        403: "From another site",
+        404: "No such model, or it has no data yet",
+        413: "The body is too large",
+        422: "A field is wrong",
+        503: "Redis or a worker cannot answer",
+    }.items()
+}
+
+
+def handle_problems(app: FastAPI) -> None:
+    @app.exception_handler(ThetastreamError)
+    def ours(request: Request, error: ThetastreamError) -> JSONResponse:
+        status = (
+            422 if isinstance(error, InputError) else 404 if isinstance(error, NoDataError) else 503
+        )
+        return JSONResponse({"detail": str(error)}, status)
+
+    @app.exception_handler(RequestValidationError)
+    def invalid(request: Request, error: RequestValidationError) -> JSONResponse:
+        return ours(request, _named(error.errors(), ()))  # type: ignore[no-any-return]
+
+
+def parse_object(body: bytes) -> dict[str, Any]:
+    """As JSON is read on the stream, so that a field named twice is noticed."""
+    document = parse_json(body or b"{}")
+    if isinstance(document, Repeated):
+        raise InputError(f'"{excerpt(document.name)}" is given twice')
+    if not isinstance(document, dict):
+        raise InputError("the body must be a JSON object")
+    return document
+
+
+def parse_body(body: bytes, kind: type[Body]) -> Body:
+    try:
+        return kind.model_validate(parse_object(body))
+    except ValidationError as error:
+        raise _named(error.errors(), list(kind.model_fields)) from None
+
+
+def described(kind: type[BaseModel], required: bool = True) -> dict[str, Any]:
+    """The OpenAPI description of a body that its route reads for itself."""
+    content = {"application/json": {"schema": kind.model_json_schema()}}
+    return {"requestBody": {"required": required, "content": content}}
+
+
+def _named(problems: Sequence[Mapping[str, Any]], known: Sequence[str]) -> InputError:
+    problem = min(problems, key=lambda each: each["type"] != "extra_forbidden")
+    field, reason = excerpt(".".join(map(str, problem["loc"]))), problem["msg"]
+    if isinstance(problem.get("input"), Repeated):
+        reason = f'"{excerpt(problem["input"].name)}" is named twice'
+    hint = suggestion(field, known) if problem["type"] == "extra_forbidden" else ""
+    return InputError(f'field "{field}": {reason}{hint}')

@@ -1,0 +1,109 @@
+"""The routes that read models."""
+
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+import anyio
+from fastapi import APIRouter, Header, Query
+from fastapi.responses import StreamingResponse
+
+from thetastream.client import Model
+from thetastream.errors import NoDataError, StoreError
+from thetastream.schemas.documents import Rejection, Saved, Snapshot
+from thetastream.schemas.http import Overview
+from thetastream.service.context import ExistingModel, Shared
+from thetastream.store.keys import Keys
+from thetastream.store.published import Published
+
+router = APIRouter(tags=["models"])
+
+_BEHIND_ENTRIES = 10_000
+_ENTRY_ID = r"^[0-9]{1,18}(-[0-9]{1,18})?$"
+
+
+@router.get("/models")
+def models(shared: Shared) -> list[Overview]:
+    """Every model, with its backlog and health."""
+    has_worker = bool(shared.client.workers())
+    return [_overview(shared.client.model(name), has_worker) for name in shared.client.models()]
+
+
+def _overview(model: Model, has_worker: bool) -> Overview:
+    overview = Overview(model=model.name, health="ok", backlog=0)
+    try:
+        overview.backlog = model.backlog()
+        snapshot = model.current()
+        facts = {name: getattr(snapshot, name) for name in ("version", "rows", "rejected", "J")}
+        overview = overview.model_copy(update=facts | {"mode": snapshot.settings.mode})
+        if snapshot.warnings:
+            overview.health, overview.message = "warning", snapshot.warnings[0]
+        model.check_health()
+    except NoDataError:
+        pass
+    except StoreError as error:
+        return overview.model_copy(update={"health": "held up", "message": str(error)})
+    if not has_worker:
+        overview.health = "waiting for a worker"
+    elif overview.backlog > _BEHIND_ENTRIES:
+        overview.health = "behind"
+    return overview
+
+
+@router.get("/models/{name}")
+def current(model: ExistingModel) -> Snapshot:
+    return model.current()
+
+
+@router.get("/models/{name}/history")
+def history(model: ExistingModel) -> list[Saved]:
+    """The last trained or saved versions, oldest first."""
+    return model.history()
+
+
+@router.get("/models/{name}/rejections")
+def rejections(
+    model: ExistingModel, count: Annotated[int, Query(ge=1, le=10_000)] = 100
+) -> list[Rejection]:
+    """The latest refused rows, newest last."""
+    return model.rejections(count)
+
+
+@router.get(
+    "/models/{name}/results",
+    response_class=StreamingResponse,
+    responses={200: {"content": {"text/event-stream": {}}}},
+)
+def results(
+    model: ExistingModel,
+    shared: Shared,
+    after: Annotated[
+        str | None,
+        Query(
+            pattern=_ENTRY_ID, description="A result's id; 0 for all that are kept. Default: now."
+        ),
+    ] = None,
+    last_event_id: Annotated[str | None, Header(pattern=_ENTRY_ID)] = None,
+) -> StreamingResponse:
+    """Server-sent events: each result's JSON, as `data`. The stream ends if Redis goes away."""
+    published = Published(shared.connection, Keys(model.name))
+    events = _events(published, last_event_id or after or published.latest_result_id())
+    return StreamingResponse(
+        events, media_type="text/event-stream", headers={"cache-control": "no-store"}
+    )
+
+
+async def _events(published: Published, after: str) -> AsyncIterator[str]:
+    own_thread = anyio.CapacityLimiter(1)  # listeners must not use up the other routes' threads
+    yield ": listening\n\n"
+    while True:
+        try:
+            entries = await anyio.to_thread.run_sync(
+                published.results, after, 2, limiter=own_thread, abandon_on_cancel=True
+            )
+        except StoreError:
+            return
+        after = entries[-1][0] if entries else after
+        yield (
+            "".join(f"id: {key}\ndata: {result.to_json()}\n\n" for key, result in entries)
+            or ":\n\n"
+        )
