@@ -39,7 +39,7 @@ def handle_problems(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     def invalid(request: Request, error: RequestValidationError) -> JSONResponse:
-        return ours(request, _named(error.errors(), ()))  # type: ignore[no-any-return]
+        return ours(request, _named(error.errors(), ()))
 
 
 def parse_object(body: bytes) -> dict[str, Any]:
