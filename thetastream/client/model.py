@@ -202,7 +202,8 @@ class Model:
         snapshot, found = self._published.snapshot(), self._published.rejections(count, since)
         for name in snapshot.settings.sources if snapshot else ():
             theirs = (
-                each.in_source(name) for each in self._sibling(name)._published.rejections(count, since)
+                each.in_source(name)
+                for each in self._sibling(name)._published.rejections(count, since)
             )
             found = sorted([*found, *theirs], key=Rejection.arrival)[-count:]
         return found
