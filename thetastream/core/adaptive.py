@@ -36,13 +36,13 @@ from thetastream.core.losses import (
 )
 
 _LANES, _LEARNERS = 8, 6
-_SLOPE_RATES = np.array([0.3, 0.05, 0.05, 1.0, 10.0, 1.0, 0.0, 0.0])  # shared among the features
-_LEVEL_RATES = np.array([0.03, 0.3, 10.0, 1.0, 1.0, 0.3, 0.0, 0.0])
+_SLOPE_RATES = np.array([0.3, 0.05, 0.05, 1.0, 10.0, 1.0])  # shared among the features
+_LEVEL_RATES = np.array([0.03, 0.3, 10.0, 1.0, 1.0, 0.3])
 _FALLING = 5  # this learner's rates fall as 1/√t
 _HANDICAP = np.array(
     [1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 0.9, 0.9]
 )  # luck alone must not unseat an average
-_LOSS_MEMORY = 200
+_LOSS_SHARE = 1 / 200  # of the latest row, in a recent loss
 
 
 @kernel(inline=True)
@@ -69,26 +69,50 @@ def _observe(
 
 
 @kernel(inline=True)
-def _temper(thetas: Array, pending: Array, moments: Array) -> None:
-    """A slope learned on a narrow range says little of a far wider one, so it shrinks to suit."""
-    for j in range(moments.shape[1]):
-        if moments[1, j] > 4 * moments[2, j]:
-            kept = np.sqrt(moments[2, j] / moments[1, j])
-            for target in range(len(thetas)):
-                for lane in range(_LANES):
-                    thetas[target, 1 + j, lane] *= kept
-                    pending[target, 1 + j, lane] *= kept
+def _rise(thetas: Array, target: int, lane: int, offsets: Array) -> float:
+    """slopes · (x − mean)"""
+    rise = 0.0
+    for j in range(len(offsets)):
+        rise += thetas[target, lane, 1 + j] * offsets[j]
+    return rise
 
 
 @kernel(inline=True)
-def _penalise(thetas: Array, target: int, rates: Array, moments: Array, goal: Goal) -> None:
+def _temper(thetas: Array, moments: Array) -> None:
+    """A slope learned on a narrow range says little of a far wider one, so it shrinks to suit."""
     for j in range(moments.shape[1]):
-        for lane in range(_LEARNERS):
-            rate = rates[target, lane] / max(moments[1, j], 1e-250)
-            shrunk = shrink(thetas[target, 1 + j, lane], rate * goal.l1)
-            thetas[target, 1 + j, lane] = shrunk / (1 + rate * goal.l2)
-    for lane in range(_LANES):
-        rates[target, lane] = 0.0
+        if moments[1, j] > 4 * moments[2, j]:
+            for target in range(len(thetas)):
+                for lane in range(_LANES):
+                    thetas[target, lane, 1 + j] *= np.sqrt(moments[2, j] / moments[1, j])
+
+
+@kernel(inline=True)
+def _finish_step(
+    thetas: Array,
+    pending: Array,
+    rates: Array,
+    moments: Array,
+    batched: bool,
+    blend: float,
+    goal: Goal,
+) -> None:
+    """Take any steps that waited, apply the penalties, and move the averages."""
+    for target in range(len(thetas)):
+        for lane in range(_LEARNERS if batched or goal.l1 or goal.l2 else 0):
+            for j in range(thetas.shape[2]):
+                thetas[target, lane, j] += pending[target, lane, j]
+                pending[target, lane, j] = 0.0
+            for j in range(moments.shape[1] if goal.l1 or goal.l2 else 0):
+                rate = rates[target, lane] / max(moments[1, j], 1e-250)
+                shrunk = shrink(thetas[target, lane, 1 + j], rate * goal.l1)
+                thetas[target, lane, 1 + j] = shrunk / (1 + rate * goal.l2)
+            rates[target, lane] = 0.0
+        for lane in range(_LEARNERS, _LANES):
+            for j in range(thetas.shape[2]):
+                thetas[target, lane, j] += blend * (
+                    thetas[target, lane - 2, j] - thetas[target, lane, j]
+                )
 
 
 @kernel(inline=True)
@@ -122,10 +146,13 @@ def _descend(
     retention: float,
     goal: Goal,
 ) -> None:
-    d, waiting = X.shape[1], seen % batch_size
-    offsets, scaled = np.empty(d), np.empty(d)
-    rises, pending_rises, steps = np.empty(_LANES), np.empty(_LANES), np.empty(_LANES)
-    softness = 1 / steepest_curvature(goal.loss)
+    offsets, scaled = np.empty(X.shape[1]), np.empty(X.shape[1])
+    batched, waiting, softness = (
+        batch_size > 1,
+        seen % batch_size,
+        1 / steepest_curvature(goal.loss),
+    )
+    moving = pending if batched else thetas
     for i in range(len(X)):
         is_first = totals[0] == 0
         totals[0], totals[1] = retention * totals[0] + weights[i], retention * totals[1] + 1
@@ -133,74 +160,58 @@ def _descend(
         length, varying, leapt = _observe(X, i, share, goal.intercept, moments, offsets, scaled)
         for target in range(len(thetas)):
             best = _serving(losses, target)
-            H[i, target] = thetas[target, 0, best]
-            for j in range(d):
-                H[i, target] += thetas[target, 1 + j, best] * offsets[j]
+            H[i, target] = thetas[target, best, 0] + _rise(thetas, target, best, offsets)
         if leapt and not is_first:
-            _temper(thetas, pending, moments)
+            _temper(thetas, moments)
+            _temper(pending, moments)
 
-        importance, fall = share * totals[1], 1 / np.sqrt(age)
+        importance, shift, per_feature = (
+            share * totals[1],
+            share * goal.intercept,
+            1 / max(varying, 1),
+        )
         for target in range(len(thetas)):
             y = Y[i, target]
-            for lane in range(_LANES):
-                rises[lane] = pending_rises[lane] = 0.0
-            for j in range(d):
-                for lane in range(_LANES):
-                    rises[lane] += thetas[target, 1 + j, lane] * offsets[j]
-                    pending_rises[lane] += pending[target, 1 + j, lane] * offsets[j]
             if is_first and goal.intercept and goal.loss != LOGISTIC:
-                for lane in range(_LANES):  # so that where y has its zero does not matter
-                    thetas[target, 0, lane] = y
+                thetas[target, :, 0] = y  # so that where y has its zero does not matter
                 continue
             if goal.loss == HUBER and not goal.delta:
                 deltas[target] = followed_delta(deltas[target], H[i, target] - y, totals[1])
             for lane in range(_LANES):
-                h = thetas[target, 0, lane] + rises[lane]
-                loss = _HANDICAP[lane] * value(goal.loss, h, y, deltas[target])
-                pending_losses[target, lane] += (
-                    importance * loss - pending_losses[target, lane]
-                ) / _LOSS_MEMORY
-                pace = importance * (fall if lane == _FALLING else 1.0)
+                rise = _rise(thetas, target, lane, offsets)
+                h = thetas[target, lane, 0] + rise
+                thetas[target, lane, 0] += shift * rise  # the mean has moved, and the level with it
+                loss = importance * _HANDICAP[lane] * value(goal.loss, h, y, deltas[target])
+                pending_losses[target, lane] += _LOSS_SHARE * (loss - pending_losses[target, lane])
+                if lane >= _LEARNERS:
+                    continue
+                if batched:
+                    pending[target, lane, 0] += shift * _rise(pending, target, lane, offsets)
+                pace = importance / np.sqrt(age) if lane == _FALLING else importance
                 level_rate = pace * _LEVEL_RATES[lane] * goal.intercept
-                slope_rate = pace * _SLOPE_RATES[lane] / max(varying, 1)
+                slope_rate = pace * _SLOPE_RATES[lane] * per_feature
                 # Dividing by this is what makes the step implicit: it cannot overshoot its rows.
                 damping = softness / (1 + batch_size * (level_rate + slope_rate * length))
                 error = damping * slope(goal.loss, h, y, deltas[target])
-                thetas[target, 0, lane] += share * goal.intercept * rises[lane]
-                pending[target, 0, lane] += (
-                    share * goal.intercept * pending_rises[lane] - level_rate * error
-                )
+                moving[target, lane, 0] -= level_rate * error
+                for j in range(len(scaled)):
+                    moving[target, lane, 1 + j] -= slope_rate * error * scaled[j]
                 pending_rates[target, lane] += damping * slope_rate
-                steps[lane] = slope_rate * error
-            for j in range(d):
-                for lane in range(_LANES):
-                    pending[target, 1 + j, lane] -= steps[lane] * scaled[j]
 
         waiting += 1
-        if waiting < batch_size:
-            continue
-        waiting, blend = 0, 8 / (age + 6)
-        for target in range(len(thetas)):
-            for j in range(1 + d):
+        if waiting == batch_size:
+            waiting = 0
+            _finish_step(thetas, pending, pending_rates, moments, batched, 8 / (age + 6), goal)
+            for target in range(len(thetas)):
                 for lane in range(_LANES):
-                    thetas[target, j, lane] += pending[target, j, lane]
-                    pending[target, j, lane] = 0.0
-            if goal.l1 or goal.l2:
-                _penalise(thetas, target, pending_rates, moments, goal)
-            for j in range(1 + d):
-                for lane in range(_LEARNERS, _LANES):
-                    thetas[target, j, lane] += blend * (
-                        thetas[target, j, lane - 2] - thetas[target, j, lane]
-                    )
-            for lane in range(_LANES):
-                losses[target, lane] = pending_losses[target, lane]
+                    losses[target, lane] = pending_losses[target, lane]
 
 
 @dataclass
 class Adaptive:
     moments: Array  # each feature's mean, its variance, and its variance a row ago
     totals: Array  # the weight and the count of the rows so far, less what is forgotten
-    thetas: Array  # targets × (level, then slopes) × lanes
+    thetas: Array  # targets × lanes × (level, then slopes)
     pending: Array  # the steps of a part batch
     pending_rates: Array
     pending_losses: Array
@@ -214,7 +225,7 @@ class Adaptive:
     ) -> "Adaptive":
         """Begin at θ, given the mean, variance, total weight and count of any earlier rows."""
         centred = np.column_stack([theta[:, 0] + theta[:, 1:] @ mean, theta[:, 1:]])
-        thetas = np.repeat(centred[:, :, None], _LANES, axis=2)
+        thetas = np.repeat(centred[:, None], _LANES, axis=1)
         rates, pending_losses, losses = np.zeros((3, len(theta), _LANES))
         moments, totals = np.array([mean, variance, variance]), np.array([weight, rows], float)
         pending = np.zeros(thetas.shape)
@@ -222,7 +233,7 @@ class Adaptive:
 
     @property
     def theta(self) -> Array:
-        best = np.array([lanes[:, _serving(self.losses, j)] for j, lanes in enumerate(self.thetas)])
+        best = np.array([lanes[_serving(self.losses, j)] for j, lanes in enumerate(self.thetas)])
         best[:, 0] -= (best[:, 1:] * self.moments[0]).sum(axis=1)
         return best
 

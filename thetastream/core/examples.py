@@ -58,7 +58,7 @@ def select(array: Array, sources: Sequence[int], axis: int) -> Array:
 
 def select_slopes(theta: Array, sources: Sequence[int]) -> Array:
     """`select` for anything shaped like θ."""
-    return select(theta, [0, *(source + (source >= 0) for source in sources)], axis=1)
+    return select(theta, [0, *(source + (source >= 0) for source in sources)], axis=theta.ndim - 1)
 
 
 def predict(theta: Array, X: Array) -> Array:

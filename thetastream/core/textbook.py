@@ -12,6 +12,13 @@ from thetastream.core.rule import Rule, rate_at
 _RUNAWAY = 1e130  # a prediction this large means divergence; stopping here keeps θ finite
 
 
+@kernel(inline=True)
+def _add_row(sums: Array, target: int, amount: float, X: Array, i: int, intercept: bool) -> None:
+    sums[target, 0] += amount if intercept else 0.0
+    for j in range(X.shape[1]):
+        sums[target, 1 + j] += amount * X[i, j]
+
+
 @kernel(
     *(IN_MATRIX, IN_MATRIX, IN_VECTOR, MATRIX),
     *(MATRIX, MATRIX, MATRIX, VECTOR, IN_VECTOR),
@@ -35,6 +42,7 @@ def _descend(
     """Step through the rows in place. Returns how many were learned before any divergence."""
     d = X.shape[1]
     steps, waiting = divmod(seen, batch_size)
+    is_plain = batch_size == 1 and not (rule.momentum or goal.l1 or goal.l2)
     for i in range(len(X)):
         for target in range(len(theta)):
             h = theta[target, 0]
@@ -46,11 +54,12 @@ def _descend(
             if goal.loss == HUBER and not goal.delta:
                 deltas[target] = followed_delta(deltas[target], h - Y[i, target], seen + i + 1)
             error = weights[i] * slope(goal.loss, h, Y[i, target], deltas[target])
-            gradient[target, 0] += error if goal.intercept else 0.0
-            for j in range(d):
-                gradient[target, 1 + j] += error * X[i, j]
+            if is_plain:  # θ ← θ − α δ x, with nothing to gather first
+                _add_row(theta, target, -rate_at(rule, seen + i + 1) * error, X, i, goal.intercept)
+            else:
+                _add_row(gradient, target, error, X, i, goal.intercept)
         waiting += 1
-        if waiting < batch_size:
+        if is_plain or waiting < batch_size:
             continue
         steps, waiting = steps + 1, 0
         rate = rate_at(rule, steps) / (1 if rule.summed else batch_size)

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from thetastream.core.examples import Examples
-from thetastream.core.losses import Goal
+from thetastream.core.losses import SQUARED, Goal
 from thetastream.core.quadratic import Quadratic
 from thetastream.core.summary import Summary
 from thetastream.core.window import Window
@@ -41,6 +41,9 @@ class Dataset:
     rows: int = 0
     rejected: int = 0
     reasons: list[RejectionCount] = field(default_factory=list)  # the most recent last
+
+    def __post_init__(self) -> None:
+        self._cost: tuple[Summary, Quadratic] | None = None
 
     @classmethod
     def empty(
@@ -157,7 +160,11 @@ class Dataset:
         return Examples.join(parts or [Examples(np.empty((0, 0)), np.empty((0, 0)))])
 
     def squared_cost(self, goal: Goal) -> Quadratic:
-        return Quadratic.of(self.summary, len(self.slots), goal)
+        """Kept until the rows change, so that learning and reporting share one solve."""
+        goal = goal._replace(loss=SQUARED, delta=0.0)
+        if not self._cost or self._cost[0] is not self.summary or self._cost[1].goal != goal:
+            self._cost = self.summary, Quadratic.of(self.summary, len(self.slots), goal)
+        return self._cost[1]
 
     def _merge(self, summary: Summary, examples: Examples) -> Summary:
         if self.half_life:
