@@ -93,6 +93,15 @@ def worker(redis_url, client):
 
 
 @pytest.fixture
+def web(redis_url):
+    """The base URL of a live web service. Add `worker` for it to learn."""
+    from thetastream.service.server import WebServer
+
+    with WebServer(redis_url, "127.0.0.1", 0, None).in_background() as server:
+        yield server.url
+
+
+@pytest.fixture
 def cli(redis_url):
     """`cli("show", "houses")` runs the command against the server, and returns the process."""
 

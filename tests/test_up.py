@@ -5,6 +5,7 @@ import os
 import signal
 from contextlib import contextmanager
 
+import httpx
 import pytest
 import redis
 
@@ -103,7 +104,8 @@ def test_up_ends_when_its_worker_dies(monkeypatch):
 
 
 def test_a_throwaway_stack_learns_and_is_not_announced(tmp_path):
-    with running_stack(tmp_path / "demo") as url:
+    with running_stack(tmp_path / "demo") as (url, dashboard):
         assert learn(url, ROWS).theta["y"] == THETA
+        assert httpx.get(f"{dashboard}/models/a").json()["rows"] == len(ROWS)
         assert announced_url() is None
     assert is_down(url)

@@ -14,9 +14,10 @@ from thetastream.errors import InputError, ThetastreamError
 # A command's module is imported only when it runs, which keeps the light commands light.
 COMMANDS = {
     "Run the service": {
-        "up": ("up:up", "Run Redis and a worker, keeping their data on disk."),
+        "up": ("up:up", "Run Redis, a worker and the web service, keeping the data on disk."),
         "url": ("up:url", "Print the URL of the server that `up` runs."),
         "worker": ("worker:worker", "Run a worker alone, against your Redis."),
+        "serve": ("serve:serve", "Run the HTTP API and the dashboard alone, against your Redis."),
         "demo": ("demo:demo", "Watch three methods learn from generated data."),
     },
     "Learn": {

@@ -38,10 +38,10 @@ Once = Annotated[bool, Parameter(show_default=False, help="Print θ and J, and e
 
 
 def demo(*, once: Once = False, json: AsJson = False) -> None:
-    note("Starting Redis and a worker on throw-away data…")
+    note("Starting Redis, a worker and the web service on throw-away data…")
     with (
         tempfile.TemporaryDirectory(prefix="thetastream-demo-") as directory,
-        running_stack(Path(directory)) as url,
+        running_stack(Path(directory)) as (url, dashboard),
         Client(url) as client,
     ):
         race = Race(client)
@@ -51,7 +51,7 @@ def demo(*, once: Once = False, json: AsJson = False) -> None:
             documents = [model.model_dump_json() for model in race.latest.values()]
             say(*(documents if json else race.draw()))
             return
-        note("Ctrl-C stops.")
+        note(f"The dashboard is at {dashboard}/  (Ctrl-C stops)")
         with suppress(KeyboardInterrupt), live_view(race.draw):
             while True:
                 race.run_round()

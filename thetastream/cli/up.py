@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from thetastream.cli.serve import DEFAULT_HOST, DEFAULT_PORT, prepared_web, users_token
 from thetastream.cli.terminal import note, say
 from thetastream.cli.worker import log_to_terminal, prepared_worker
 from thetastream.client import Client
@@ -15,27 +16,34 @@ from thetastream.errors import NoWorkerError, UnreachableError
 from thetastream.store import address
 
 if TYPE_CHECKING:
+    from thetastream.service.server import WebServer
     from thetastream.store.embedded import EmbeddedServer
 
 _WORKER_STOP_SECONDS = 20
 
 
-def up(*, dir: Path | None = None, port: int | None = None) -> None:
-    """Run Redis and a worker until Ctrl-C, keeping the data on disk.
+def up(*, dir: Path | None = None, port: int | None = None, redis_port: int | None = None) -> None:
+    """Run Redis, a worker and the web service until Ctrl-C, keeping the data on disk.
 
     Parameters
     ----------
     dir
         The folder for the data. Default: THETASTREAM_DIR, else your user data folder.
     port
+        The port of the dashboard and the HTTP API on 127.0.0.1. Default: 8000, else a free one.
+    redis_port
         Redis's port on 127.0.0.1. Default: the one this folder used last, else a free one.
     """
     log_to_terminal()
     try:
-        with _server(dir or address.default_directory(), port) as server:
+        with _server(dir or address.default_directory(), redis_port) as server:
             address.withdraw(server.directory)
-            with _worker(server) as worker, address.announcing(server.directory, server.url):
-                _greet(server)
+            with (
+                _worker(server) as worker,
+                _web(server.url, port).in_background() as web,
+                address.announcing(server.directory, server.url),
+            ):
+                _greet(server, web)
                 while True:
                     _check(server, worker)
                     time.sleep(0.2)
@@ -59,10 +67,14 @@ def url(*, dir: Path | None = None) -> None:
 
 
 @contextmanager
-def running_stack(directory: Path, port: int | None = None) -> Iterator[str]:
-    """A server with a live worker, which other commands are not told about. Yields its URL."""
-    with _server(directory, port) as server, _worker(server):
-        yield server.url
+def running_stack(directory: Path) -> Iterator[tuple[str, str]]:
+    """As `up`, on free ports and unknown to other commands. Yields Redis's URL and the web's."""
+    with (
+        _server(directory, None) as server,
+        _worker(server),
+        _web(server.url, 0).in_background() as web,
+    ):
+        yield server.url, web.url
 
 
 @contextmanager
@@ -92,6 +104,17 @@ def _worker(server: "EmbeddedServer") -> Iterator[threading.Thread]:
         thread.join(_WORKER_STOP_SECONDS)
 
 
+def _web(redis_url: str, port: int | None) -> "WebServer":
+    from thetastream.service.server import CannotListenError
+
+    if port is None:
+        try:
+            return _web(redis_url, DEFAULT_PORT)
+        except CannotListenError:
+            note(f"Port {DEFAULT_PORT} is in use, so the dashboard takes a free one.")
+    return prepared_web(redis_url, DEFAULT_HOST, port or 0, users_token())
+
+
 def _check(server: "EmbeddedServer", worker: threading.Thread) -> None:
     server.check()
     if not worker.is_alive():
@@ -112,10 +135,11 @@ def _stopping_like_ctrl_c() -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
 
 
-def _greet(server: "EmbeddedServer") -> None:
+def _greet(server: "EmbeddedServer", web: "WebServer") -> None:
     say(
         "thetastream is up. Ctrl-C stops it.",
-        f"  Redis  {address.redact(server.url)}  (`thetastream url` prints it in full)",
-        f"  Data   {server.directory}",
+        f"  Dashboard  {web.url}/  (the HTTP API is described at /docs)",
+        f"  Redis      {address.redact(server.url)}  (`thetastream url` prints it in full)",
+        f"  Data       {server.directory}",
         "In another terminal: thetastream push MODEL FILE --target COLUMN",
     )

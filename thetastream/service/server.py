@@ -1,6 +1,10 @@
 """Running the web application."""
 
 import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Self
 
 import uvicorn
 
@@ -9,6 +13,11 @@ from thetastream.service.app import create_app
 from thetastream.service.guard import is_loopback
 
 _SHORTEST_TOKEN = 16
+_STOP_SECONDS = 10
+
+
+class CannotListenError(InputError):
+    """The address is taken, or is not this machine's."""
 
 
 class WebServer:
@@ -34,15 +43,28 @@ class WebServer:
             family = socket.AF_INET6 if ":" in host else socket.AF_INET
             self._socket = socket.create_server((host, port), family=family)
         except (OSError, OverflowError) as error:
-            raise InputError(
+            raise CannotListenError(
                 f"cannot listen on {host} port {port}: {error}; choose another port"
             ) from None
-        self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._socket.getsockname()[1]}"
+        shown = "localhost" if host in ("", "0.0.0.0", "::") else host
+        shown = f"[{shown}]" if ":" in shown else shown
+        self.url = f"http://{shown}:{self._socket.getsockname()[1]}"
 
     def run(self) -> None:
         """Serve until `stop` or, on the main thread, until a signal."""
         with self._socket:
             self._server.run([self._socket])
+
+    @contextmanager
+    def in_background(self) -> Iterator[Self]:
+        """Serve from a thread. Requests that come before it has started wait for it."""
+        thread = threading.Thread(target=self.run, name="web", daemon=True)
+        thread.start()
+        try:
+            yield self
+        finally:
+            self.stop()
+            thread.join(_STOP_SECONDS)
 
     def stop(self) -> None:
         self._server.should_exit = True

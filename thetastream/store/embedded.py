@@ -128,7 +128,7 @@ class EmbeddedServer:
             except OSError as error:
                 raise StoreError(
                     f"cannot listen on port {self._asked_port} ({error.strerror}): "
-                    "choose another with --port, or leave it out to take a free one"
+                    "choose another with --redis-port, or leave it out to take a free one"
                 ) from error
         if last_port is not None:
             with suppress(OSError):

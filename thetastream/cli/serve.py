@@ -1,0 +1,62 @@
+"""`thetastream serve`: the HTTP API and the dashboard."""
+
+import gc
+import os
+import secrets
+import signal
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from thetastream.cli.flags import RedisUrl
+from thetastream.cli.terminal import note
+from thetastream.cli.worker import log_to_terminal
+
+if TYPE_CHECKING:
+    from thetastream.service.server import WebServer
+
+DEFAULT_HOST = "127.0.0.1"
+DEFAULT_PORT = 8000
+
+
+def serve(
+    *,
+    host: str = DEFAULT_HOST,
+    port: int = DEFAULT_PORT,
+    random_token: Annotated[bool, Parameter(show_default=False)] = False,
+    redis: RedisUrl = None,
+) -> None:
+    """Run the HTTP API and the dashboard until Ctrl-C.
+
+    Parameters
+    ----------
+    host
+        The address to listen on. Any but loopback needs a token, in THETASTREAM_TOKEN.
+    port
+        The port; 0 takes a free one.
+    random_token
+        If THETASTREAM_TOKEN is not set, make a token and print it in the dashboard's address.
+    """
+    log_to_terminal()
+    made = secrets.token_urlsafe(24) if random_token and not users_token() else None
+    web = prepared_web(redis, host, port, made or users_token())
+    for signal_number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(signal_number, lambda *_: web.stop())
+    note(f"Dashboard  {web.url}/{f'#token={made}' if made else ''}", f"API docs   {web.url}/docs")
+    web.run()
+
+
+def users_token() -> str | None:
+    """Never a flag, since other users of a machine can read a command's arguments."""
+    return os.environ.get("THETASTREAM_TOKEN") or None
+
+
+def prepared_web(url: str | None, host: str, port: int, token: str | None) -> "WebServer":
+    """A web server, with this process set up as for a worker, and for the same reasons."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from thetastream.service.server import WebServer
+
+    web = WebServer(url, host, port, token)
+    gc.freeze()
+    gc.set_threshold(200_000, 50, 50)
+    return web
