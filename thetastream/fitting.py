@@ -12,6 +12,7 @@ from thetastream.core.examples import Array
 from thetastream.errors import InputError
 from thetastream.learning.dataset import Dataset
 from thetastream.learning.intervals import Interval, IntervalPredictor
+from thetastream.learning.pictures import Sampler, Scene
 from thetastream.learning.report import describe_dataset
 from thetastream.learning.training import Outcome, Trainer, needs_rows
 from thetastream.schemas.documents import FAILED, Metrics, Rejection, Result
@@ -36,12 +37,17 @@ class Fit(Result):
 
     rejections: list[Rejection] = Field(default_factory=list)
     _dataset: Dataset = PrivateAttr()
+    _sampler: Sampler = PrivateAttr(default_factory=Sampler)
 
     def predict(self, X: Any) -> Array:
         return Predictor(self._succeeded()).predict(X)
 
     def predict_interval(self, X: Any, level: float = 0.95) -> Interval:
         return IntervalPredictor(self._succeeded(), self._dataset).predict_interval(X, level)
+
+    def scene(self) -> Scene:
+        """What pictures of this run are drawn from."""
+        return Scene.of(self._dataset, self.settings, self._sampler)
 
     def _succeeded(self) -> "Fit":
         if self.status in FAILED:
@@ -83,8 +89,8 @@ def _numbered(tables: Iterable[Table]) -> Iterator[Rows]:
 
 def _read(
     source: Iterator[Rows], options: FitOptions
-) -> tuple[Dataset, list[Aligned | None], list[Rejection]]:
-    """The dataset, its rows if the run will need them, and the first rejections."""
+) -> tuple[Dataset, list[Aligned | None], Sampler, list[Rejection]]:
+    """The dataset, its rows if the run will need them, a sample of them, and the first rejections."""
     trial, heard = Dataset.empty(options, options).trial, []
     while trial.is_open and (rows := next(source, None)):
         trial.hear(rows)
@@ -92,21 +98,23 @@ def _read(
         if trial.names is None and sum(each.count for each in heard) > _ROWS_TO_FIND_COLUMNS:
             break
     dataset, kept = Dataset.empty(options, options, trial), []
+    sampler = Sampler(dataset.reach)
     rejections: list[Rejection] = []
     for rows in chain(heard, source):
         usable, refused = dataset.check(rows)
         rejections += refused[: _KEPT_REJECTIONS - len(rejections)]
         for examples, _ in dataset.examples(usable, stepwise=False):
             dataset.add(examples)
+        sampler.add(usable)
         if needs_rows(options):
             kept.append(usable)
-    return dataset, kept, rejections
+    return dataset, kept, sampler, rejections
 
 
 def _fit(
     source: Iterable[Rows], options: FitOptions, on_progress: Callable[[Result], None] | None
 ) -> Fit:
-    dataset, kept, rejections = _read(iter(source), options)
+    dataset, kept, sampler, rejections = _read(iter(source), options)
     due = time.monotonic() + _PROGRESS_SECONDS
 
     def carry_on(progress: Callable[[], dict[str, Any]]) -> bool:
@@ -124,7 +132,9 @@ def _fit(
     if not dataset.rows:
         why = f"every row was rejected; {rejections[0]}" if rejections else "there are no rows"
         outcome.fields["message"] = why
-    return _report(dataset, options, outcome, rejections)
+    run = _report(dataset, options, outcome, rejections)
+    run._sampler = sampler
+    return run
 
 
 def _report(

@@ -2,37 +2,29 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import count, cycle
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from thetastream.client.sending import Sender, stamp_of
-from thetastream.client.waiting import Results, await_worker, check_not_held_up
+from thetastream.client.commands import Commands, accepted, to_wire
+from thetastream.client.sending import stamp_of
+from thetastream.client.waiting import Results, check_not_held_up
 from thetastream.errors import InputError, NoDataError
-from thetastream.schemas.documents import Rejection, Result, Saved, Snapshot, entry_in
+from thetastream.schemas.documents import Rejection, Result, Snapshot, entry_in
 from thetastream.schemas.limits import check_id
-from thetastream.schemas.options import Settings
-from thetastream.store.connection import Connection
-from thetastream.store.keys import Keys
-from thetastream.store.log import Log
-from thetastream.store.published import Published
+from thetastream.schemas.options import Objective, Settings
 
 if TYPE_CHECKING:
     from thetastream.core.examples import Array
+    from thetastream.learning.dataset import Dataset
     from thetastream.learning.intervals import Interval, IntervalPredictor
+    from thetastream.learning.pictures import Scene
     from thetastream.tables.table import Table
 
 
-class Model:
+class Model(Commands):
     """One model. There is no create step: the first push or command makes it."""
-
-    def __init__(self, connection: Connection, sender: Sender, name: str) -> None:
-        keys = Keys(name)
-        self.name = name
-        self._connection, self._sender = connection, sender
-        self._log, self._published = Log(connection, keys), Published(connection, keys)
 
     def push(self, X: Any, y: Any = None, weights: Any = None) -> int:
         """Send arrays, a data frame, a dict or a list of dicts. Returns how many rows were sent."""
@@ -89,7 +81,7 @@ class Model:
         for source in filter(Model.exists, sources):
             source.sync(timeout)
         return (
-            _accepted(self.command("configure", {}, None, timeout)).snapshot()
+            accepted(self.command("configure", {}, None, timeout)).snapshot()
             if sources
             else snapshot
         )
@@ -126,7 +118,7 @@ class Model:
         if len(ids) != len(rows):
             raise InputError(f"give one id for each row: got {len(ids)} for {len(rows)}")
         for row_id, row, values in zip(list(map(check_id, ids)), rows, served, strict=True):
-            self._append({"_id": row_id, "_json": _to_wire(row), "_served": _to_wire(values)})
+            self._append({"_id": row_id, "_json": to_wire(row), "_served": to_wire(values)})
 
     def label(self, id: str, y: Any) -> str:
         """Send the targets of the row predicted under this id: a value, or a dict by target.
@@ -138,7 +130,7 @@ class Model:
             if len(targets) > 1:
                 raise InputError(f"give a dict with each target: {', '.join(targets)}")
             y = {targets[0]: y}
-        return self._append({"_label": check_id(id), "_json": _to_wire(y)})
+        return self._append({"_label": check_id(id), "_json": to_wire(y)})
 
     def predict_interval(self, X: Any, level: float = 0.95) -> Interval:
         """Predictions, and the bounds within which new targets fall with this probability."""
@@ -146,51 +138,25 @@ class Model:
 
     def interval_predictor(self) -> IntervalPredictor:
         """The current version, held in memory."""
-        from thetastream.learning.codec import dataset_in
         from thetastream.learning.intervals import IntervalPredictor
+
+        return IntervalPredictor(*self._with_dataset())
+
+    def scene(self, objective: Objective | None = None) -> Scene:
+        """What pictures of descent are drawn from. Give a run's `settings` for that run's J."""
+        from thetastream.client.scenes import scene_of
+
+        snapshot, dataset = self._with_dataset()
+        return scene_of(self._connection, snapshot, dataset, objective or snapshot.settings)
+
+    def _with_dataset(self) -> tuple[Snapshot, Dataset]:
+        from thetastream.learning.codec import dataset_in
 
         stored = self._published.with_state()
         if not stored:
             raise NoDataError(f'model "{self.name}" has no data: push some rows first')
         snapshot, *state = stored
-        return IntervalPredictor(snapshot, dataset_in(*state))
-
-    def configure(self, **options: Any) -> Result:
-        """Change the settings named; None restores a default. Raises InputError if refused."""
-        return _accepted(self.command("configure", options))
-
-    def train(
-        self,
-        *,
-        on_progress: Callable[[Result], None] | None = None,
-        timeout: float | None = None,
-        **options: Any,
-    ) -> Result:
-        """Run over the rows sent so far. See the result's `status`; Ctrl-C cancels the run."""
-        return self.command("train", options, on_progress, timeout)
-
-    def cancel(self, request: str | None = None) -> Result:
-        """Stop the train with this entry id, or else every one that is running or waiting."""
-        return _accepted(self.command("cancel", {"request": request} if request else {}))
-
-    def save(self, name: str | None = None) -> Result:
-        """Keep the latest θ in the history."""
-        return _accepted(self.command("save", {"name": name}))
-
-    def history(self) -> list[Saved]:
-        """The last trained or saved versions, oldest first."""
-        return self._published.history()
-
-    def pin(self, version: int | str) -> Result:
-        """Serve a version from the history, by number or name, while learning goes on."""
-        return _accepted(self.command("pin", {"version": version}))
-
-    def unpin(self) -> Result:
-        return _accepted(self.command("unpin", {}))
-
-    def reset(self) -> Result:
-        """Forget every row, and delete those buffered. Settings, history and any pin stay."""
-        return _accepted(self.command("reset", {}))
+        return snapshot, dataset_in(*state)
 
     def watch(self) -> Iterator[Result]:
         """Every result from now on."""
@@ -250,10 +216,6 @@ class Model:
             self._send("configure", {"targets": own})
         return own or Settings().targets
 
-    def submit(self, command: str, options: Mapping[str, Any]) -> str:
-        """Send a command without waiting. Returns the `request` that its results will name."""
-        return self._send(command, options)[0]
-
     def check_health(self) -> None:
         """Raises StoreError, with the reason, if the worker cannot go on with this model."""
         check_not_held_up(self._published, self.name)
@@ -266,47 +228,3 @@ class Model:
 
     def _await_progress(self) -> None:
         Results(self._connection, self.name).expect()
-
-    def _send(self, command: str, options: Mapping[str, Any]) -> tuple[str, str]:
-        """Returns the entry's id, and the `sender` that its results will name."""
-        fields, stamp = (
-            {name: _to_wire(value) for name, value in options.items()},
-            self._sender.stamp(),
-        )
-        return self._log.append_command(command, fields | stamp), "{_producer}:{_seq}".format(
-            **stamp
-        )
-
-    def command(
-        self,
-        command: str,
-        options: Mapping[str, Any],
-        on_progress: Callable[[Result], None] | None = None,
-        timeout: float | None = None,
-    ) -> Result:
-        """Send any command of the wire protocol, and return its reply."""
-        await_worker(self._connection)
-        results = Results(self._connection, self.name, timeout)
-        request, sender = self._send(command, options)
-        try:
-            while True:
-                # By sender, as the id is that of the last copy if the command had to be re-sent.
-                for result in results.expect():
-                    if result.sender == sender and result.kind == "reply":
-                        return result
-                    if result.sender == sender and on_progress:
-                        on_progress(result)
-        except KeyboardInterrupt:
-            if command == "train":
-                self._send("cancel", {"request": request})
-            raise
-
-
-def _accepted(reply: Result) -> Result:
-    if reply.status == "invalid":
-        raise InputError(reply.message)
-    return reply
-
-
-def _to_wire(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, default=lambda v: v.tolist())

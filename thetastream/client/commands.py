@@ -1,0 +1,109 @@
+"""Commands to a model's worker, and waiting for their replies."""
+
+import json
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from thetastream.client.sending import Sender
+from thetastream.client.waiting import Results, await_worker
+from thetastream.errors import InputError
+from thetastream.schemas.documents import Result, Saved
+from thetastream.store.connection import Connection
+from thetastream.store.keys import Keys
+from thetastream.store.log import Log
+from thetastream.store.published import Published
+
+
+class Commands:
+    """The part of a `Model` that gives orders."""
+
+    def __init__(self, connection: Connection, sender: Sender, name: str) -> None:
+        keys = Keys(name)
+        self.name = name
+        self._connection, self._sender = connection, sender
+        self._log, self._published = Log(connection, keys), Published(connection, keys)
+
+    def configure(self, **options: Any) -> Result:
+        """Change the settings named; None restores a default. Raises InputError if refused."""
+        return accepted(self.command("configure", options))
+
+    def train(
+        self,
+        *,
+        on_progress: Callable[[Result], None] | None = None,
+        timeout: float | None = None,
+        **options: Any,
+    ) -> Result:
+        """Run over the rows sent so far. See the result's `status`; Ctrl-C cancels the run."""
+        return self.command("train", options, on_progress, timeout)
+
+    def cancel(self, request: str | None = None) -> Result:
+        """Stop the train with this entry id, or else every one that is running or waiting."""
+        return accepted(self.command("cancel", {"request": request} if request else {}))
+
+    def save(self, name: str | None = None) -> Result:
+        """Keep the latest θ in the history."""
+        return accepted(self.command("save", {"name": name}))
+
+    def history(self) -> list[Saved]:
+        """The last trained or saved versions, oldest first."""
+        return self._published.history()
+
+    def pin(self, version: int | str) -> Result:
+        """Serve a version from the history, by number or name, while learning goes on."""
+        return accepted(self.command("pin", {"version": version}))
+
+    def unpin(self) -> Result:
+        return accepted(self.command("unpin", {}))
+
+    def reset(self) -> Result:
+        """Forget every row, and delete those buffered. Settings, history and any pin stay."""
+        return accepted(self.command("reset", {}))
+
+    def submit(self, command: str, options: Mapping[str, Any]) -> str:
+        """Send a command without waiting. Returns the `request` that its results will name."""
+        return self._send(command, options)[0]
+
+    def _send(self, command: str, options: Mapping[str, Any]) -> tuple[str, str]:
+        """Returns the entry's id, and the `sender` that its results will name."""
+        fields, stamp = (
+            {name: to_wire(value) for name, value in options.items()},
+            self._sender.stamp(),
+        )
+        return self._log.append_command(command, fields | stamp), "{_producer}:{_seq}".format(
+            **stamp
+        )
+
+    def command(
+        self,
+        command: str,
+        options: Mapping[str, Any],
+        on_progress: Callable[[Result], None] | None = None,
+        timeout: float | None = None,
+    ) -> Result:
+        """Send any command of the wire protocol, and return its reply."""
+        await_worker(self._connection)
+        results = Results(self._connection, self.name, timeout)
+        request, sender = self._send(command, options)
+        try:
+            while True:
+                # By sender, as the id is that of the last copy if the command had to be re-sent.
+                for result in results.expect():
+                    if result.sender == sender and result.kind == "reply":
+                        return result
+                    if result.sender == sender and on_progress:
+                        on_progress(result)
+        except KeyboardInterrupt:
+            if command == "train":
+                self._send("cancel", {"request": request})
+            raise
+
+
+def accepted(reply: Result) -> Result:
+    if reply.status == "invalid":
+        raise InputError(reply.message)
+    return reply
+
+
+def to_wire(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, default=lambda v: v.tolist())
