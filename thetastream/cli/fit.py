@@ -4,10 +4,11 @@ from typing import Any
 
 from thetastream.cli import report
 from thetastream.cli.flags import AsJson, DataFile, Drop, with_options
-from thetastream.cli.intake import Intake, open_table
+from thetastream.cli.intake import Intake
 from thetastream.cli.terminal import Exit, counted, progress_bar
 from thetastream.fitting import fit_tables
 from thetastream.schemas.options import Dataset, Training
+from thetastream.tables.files.opening import open_table
 
 
 @with_options(Dataset, Training)

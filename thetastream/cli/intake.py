@@ -1,44 +1,15 @@
-"""What `push` and `fit` share: opening a file under the user's options, and saying how it went."""
+"""What `push` and `fit` share: saying how a file's reading went."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from thetastream.cli import report
 from thetastream.cli.terminal import note, say
-from thetastream.errors import InputError, suggestion
+from thetastream.errors import InputError
 from thetastream.schemas.documents import RejectionCount, Snapshot
-from thetastream.schemas.options import Dataset
-from thetastream.tables.files import FileTables, read_file
-from thetastream.tables.header import find_columns
-from thetastream.tables.table import excerpt
+from thetastream.tables.files import FileTables
 
 _MERGES_SHOWN = 10
-
-
-def open_table(
-    file: str, drop: Sequence[str], options: Mapping[str, Any]
-) -> tuple[FileTables, dict[str, Any]]:
-    """The file, and the options given that say what its rows mean, in the file's spellings."""
-    given = {name: value for name, value in options.items() if name in Dataset.model_fields}
-    asked = Dataset.parse(given)
-    tables = read_file(file, targets=asked.targets, drop=drop)
-    meaning = asked.model_dump(include=set(given)) | {"targets": tables.targets}
-    for option in ("features", "categorical"):
-        if names := meaning.get(option):
-            meaning[option] = [_column(name, option, tables) for name in names]
-    Dataset.parse(meaning)  # two spellings may have turned out to be one column
-    return tables, meaning
-
-
-def _column(name: str, option: str, tables: FileTables) -> str:
-    (place,) = find_columns(tables.names, (name,))
-    if place is not None:
-        return tables.names[place]
-    if name in tables.left_out:
-        raise InputError(f'--{option} names "{name}", but {tables.left_out[name]}')
-    hint = suggestion(name, tables.names) or f"; they are {excerpt(', '.join(tables.names))}"
-    raise InputError(f'--{option} names "{name}", which is not among the columns read{hint}')
 
 
 @dataclass

@@ -6,9 +6,9 @@ from cyclopts import Parameter, validators
 
 from thetastream.cli import report
 from thetastream.cli.flags import AsJson, ModelName, RedisUrl
-from thetastream.cli.partitions import partitions_of
 from thetastream.cli.terminal import as_json, note, say
 from thetastream.client import Client, Model
+from thetastream.client.partitions import partitions_of
 from thetastream.errors import NoDataError, StoreError, suggestion
 from thetastream.schemas.documents import Snapshot
 
