@@ -35,7 +35,7 @@ def is_loopback(host: str) -> bool:
 class Guard:
     def __init__(self, app: ASGIApp, token: str | None) -> None:
         self._app = app
-        self._authorization = token and f"Bearer {token}".encode()
+        self._token = token.encode() if token else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -67,19 +67,20 @@ class Guard:
         host, origin = headers.get(b"host", b""), headers.get(b"origin")
         is_open = path in _OPEN_PATHS or path.startswith(_OPEN_PREFIX)
         # Another site can point its own name at 127.0.0.1, but cannot hide that name.
-        if not self._authorization and not _names_loopback(host):
+        if not self._token and not _names_loopback(host):
             return 403, "without a token, only requests to localhost are served"
         if origin is not None and origin.partition(b"://")[2] != host:
             return 403, "requests from pages on other sites are refused"
         if not is_open and headers.get(b"sec-fetch-site") in (b"cross-site", b"same-site"):
             return 403, "requests from pages on other sites are refused"
-        if (
-            self._authorization
-            and not is_open
-            and not hmac.compare_digest(headers.get(b"authorization", b""), self._authorization)
-        ):
+        if self._token and not is_open and not _bears(headers.get(b"authorization"), self._token):
             return 401, "give the token, as the header Authorization: Bearer TOKEN"
         return _too_large(limit) if int(headers.get(b"content-length", 0)) > limit else None
+
+
+def _bears(authorization: bytes | None, token: bytes) -> bool:
+    scheme, _, given = (authorization or b"").partition(b" ")
+    return scheme.lower() == b"bearer" and hmac.compare_digest(given, token)
 
 
 @lru_cache(maxsize=64)
@@ -96,5 +97,7 @@ def _too_large(limit: int) -> Refusal:
 
 async def send_json(send: Send, status: int, body: bytes) -> None:
     headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
+    if status == 401:
+        headers.append((b"www-authenticate", b"Bearer"))
     await send({"type": "http.response.start", "status": status, "headers": headers})
     await send({"type": "http.response.body", "body": body})

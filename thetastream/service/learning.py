@@ -18,6 +18,7 @@ from thetastream.service.problems import described, parse_body, parse_object
 router = APIRouter(tags=["learning"])
 
 _LEARNING_SECONDS = 5
+_COMMAND_SECONDS = 60  # each wait holds one of the threads that all routes share
 _NOT_YET_READ: dict[int | str, dict[str, Any]] = {
     202: {"model": Receipt, "description": "Stored, and not read yet"}
 }
@@ -107,7 +108,12 @@ def delete(model: ExistingModel, shared: Shared) -> None:
 
 
 def _reply(shared: Backend, model: Model, command: str, given: dict[str, Any]) -> Response:
-    reply = model.command(command, given)
+    try:
+        reply = model.command(command, given, timeout=_COMMAND_SECONDS)
+    except WaitTimeoutError as error:
+        raise WaitTimeoutError(
+            f"{error}; the {command} is still queued or running, and its reply will be a result"
+        ) from None
     shared.memory.forget(model.name)
     if reply.status == "invalid":
         raise InputError(reply.message)

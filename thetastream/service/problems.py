@@ -7,13 +7,23 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ValidationError
+from starlette.requests import ClientDisconnect
+from starlette.routing import Match
 
-from thetastream.errors import InputError, NoDataError, ThetastreamError, suggestion
+from thetastream.errors import (
+    InputError,
+    NoDataError,
+    ThetastreamError,
+    WaitTimeoutError,
+    suggestion,
+)
 from thetastream.schemas.http import Problem
 from thetastream.tables.records import Repeated, parse_json
 from thetastream.tables.table import excerpt
 
 Body = TypeVar("Body", bound=BaseModel)
+
+_STATUSES = {InputError: 422, NoDataError: 404, WaitTimeoutError: 504, ThetastreamError: 503}
 
 PROBLEMS: dict[int | str, dict[str, Any]] = {
     status: {"model": Problem, "description": description}
@@ -25,6 +35,7 @@ PROBLEMS: dict[int | str, dict[str, Any]] = {
         413: "The body is too large",
         422: "A field is wrong",
         503: "Redis or a worker cannot answer",
+        504: "The command is queued, and has not ended yet",
     }.items()
 }
 
@@ -32,10 +43,23 @@ PROBLEMS: dict[int | str, dict[str, Any]] = {
 def handle_problems(app: FastAPI) -> None:
     @app.exception_handler(ThetastreamError)
     def ours(request: Request, error: ThetastreamError) -> JSONResponse:
-        status = (
-            422 if isinstance(error, InputError) else 404 if isinstance(error, NoDataError) else 503
-        )
+        status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
         return JSONResponse({"detail": str(error)}, status)
+
+    @app.exception_handler(405)
+    def wrong_method(request: Request, error: Exception) -> JSONResponse:
+        """The framework would name the methods of only one of a path's routes."""
+        allowed = ", ".join(
+            method
+            for method in ("GET", "HEAD", "POST", "DELETE")
+            for route in app.routes
+            if route.matches({**request.scope, "method": method})[0] is Match.FULL
+        )
+        return JSONResponse({"detail": f"this path takes {allowed}"}, 405, {"allow": allowed})
+
+    @app.exception_handler(ClientDisconnect)
+    def cut_short(request: Request, error: ClientDisconnect) -> JSONResponse:
+        return JSONResponse({"detail": "the body was cut short"}, 400)
 
     @app.exception_handler(RequestValidationError)
     def invalid(request: Request, error: RequestValidationError) -> JSONResponse:

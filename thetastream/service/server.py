@@ -1,5 +1,7 @@
 """Running the web application."""
 
+import asyncio
+import logging
 import socket
 import threading
 from collections.abc import Iterator
@@ -13,7 +15,7 @@ from thetastream.service.app import create_app
 from thetastream.service.guard import is_loopback
 
 _SHORTEST_TOKEN = 16
-_STOP_SECONDS = 10
+_STOP_SECONDS = 2  # a request that awaits a long run is left behind
 
 
 class CannotListenError(InputError):
@@ -38,6 +40,7 @@ class WebServer:
             ws="none",
             timeout_graceful_shutdown=1,  # a stream of results never ends by itself
         )
+        logging.getLogger("uvicorn.error").addFilter(_is_news)
         self._server = uvicorn.Server(config)
         try:
             family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -46,25 +49,35 @@ class WebServer:
             raise CannotListenError(
                 f"cannot listen on {host} port {port}: {error}; choose another port"
             ) from None
+        self._thread = threading.Thread(
+            target=self._server.run, args=[[self._socket]], name="web", daemon=True
+        )
         shown = "localhost" if host in ("", "0.0.0.0", "::") else host
         shown = f"[{shown}]" if ":" in shown else shown
         self.url = f"http://{shown}:{self._socket.getsockname()[1]}"
 
     def run(self) -> None:
-        """Serve until `stop` or, on the main thread, until a signal."""
-        with self._socket:
-            self._server.run([self._socket])
+        """Serve until `stop`."""
+        with self.in_background():
+            while self._thread.is_alive() and not self._server.should_exit:
+                self._thread.join(0.1)
 
     @contextmanager
     def in_background(self) -> Iterator[Self]:
         """Serve from a thread. Requests that come before it has started wait for it."""
-        thread = threading.Thread(target=self.run, name="web", daemon=True)
-        thread.start()
+        self._thread.start()
         try:
             yield self
         finally:
             self.stop()
-            thread.join(_STOP_SECONDS)
+            self._thread.join(_STOP_SECONDS)
+            self._socket.close()
 
     def stop(self) -> None:
         self._server.should_exit = True
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """Stopping cuts off whoever is following results. That is no error, but uvicorn logs one."""
+    was_cut_off = record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError)
+    return not was_cut_off and "graceful shutdown exceeded" not in record.getMessage()
