@@ -1,8 +1,9 @@
 # export COMPOSE_FILE=docker-compose.cluster.yml
-# docker compose up --detach --wait     a Redis Cluster of three nodes, and three workers
+# docker compose up --detach --wait     a Redis Cluster of three nodes, three workers and the web service
+# docker compose logs web               shows the dashboard's address, with its token
 # docker compose run --rm -T cli push houses - < houses.csv     or any other command
 #
-# No port is published: a node redirects its clients to addresses on this file's network.
+# No node's port is published: it redirects its clients to addresses on this file's network.
 name: thetastream-cluster
 
 x-redis: &redis
@@ -38,6 +39,7 @@ x-thetastream: &thetastream
   init: true
   environment:
     THETASTREAM_REDIS_URL: redis+cluster://default:${REDIS_PASSWORD:-}@${REDIS_NETWORK:-172.29.71}.11:6379,${REDIS_NETWORK:-172.29.71}.12:6379,${REDIS_NETWORK:-172.29.71}.13:6379
+    THETASTREAM_TOKEN: ${THETASTREAM_TOKEN:-}
 
 services:
   node1:
@@ -90,6 +92,24 @@ services:
       join: { condition: service_completed_successfully }
     healthcheck:
       test: [CMD, thetastream, worker, --check]
+      interval: 10s
+      start_period: 1m
+    restart: unless-stopped
+
+  web:
+    <<: *thetastream
+    command: [thetastream, serve, --host, 0.0.0.0, --port, "${WEB_PORT:-8000}", --random-token]
+    ports:
+      # The same number on both sides, so that the address in the log is right.
+      - 127.0.0.1:${WEB_PORT:-8000}:${WEB_PORT:-8000}
+    depends_on:
+      worker: { condition: service_healthy }
+    healthcheck:
+      test:
+        - CMD
+        - python
+        - -c
+        - import urllib.request as web; web.urlopen("http://127.0.0.1:${WEB_PORT:-8000}/readyz")
       interval: 10s
       start_period: 1m
     restart: unless-stopped

@@ -1,4 +1,5 @@
-# docker compose up --detach --wait     Redis and a worker
+# docker compose up --detach --wait     Redis, a worker and the web service
+# docker compose logs web               shows the dashboard's address, with its token
 # docker compose run --rm producer      feeds the model "houses" and prints what it learned
 name: thetastream
 
@@ -7,6 +8,7 @@ x-thetastream: &thetastream
   init: true
   environment:
     THETASTREAM_REDIS_URL: redis://default:${REDIS_PASSWORD:-}@redis:6379
+    THETASTREAM_TOKEN: ${THETASTREAM_TOKEN:-}
 
 services:
   redis:
@@ -39,6 +41,24 @@ services:
       redis: { condition: service_healthy }
     healthcheck:
       test: [CMD, thetastream, worker, --check]
+      interval: 10s
+      start_period: 1m
+    restart: unless-stopped
+
+  web:
+    <<: *thetastream
+    command: [thetastream, serve, --host, 0.0.0.0, --port, "${WEB_PORT:-8000}", --random-token]
+    ports:
+      # The same number on both sides, so that the address in the log is right.
+      - 127.0.0.1:${WEB_PORT:-8000}:${WEB_PORT:-8000}
+    depends_on:
+      worker: { condition: service_healthy }
+    healthcheck:
+      test:
+        - CMD
+        - python
+        - -c
+        - import urllib.request as web; web.urlopen("http://127.0.0.1:${WEB_PORT:-8000}/readyz")
       interval: 10s
       start_period: 1m
     restart: unless-stopped

@@ -6,6 +6,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import httpx
 import pytest
 import redis
 
@@ -15,9 +16,10 @@ from thetastream.store.binary import find_server
 pytestmark = pytest.mark.skipif(not shutil.which("docker-compose"), reason="needs docker-compose")
 
 
-def services(password=""):
+def services(password="", web_port=""):
     command = ["docker-compose", "--profile", "example", "config", "--format", "json"]
-    document = output_of(*command, cwd=ROOT, env={"REDIS_PASSWORD": password})
+    env = {"REDIS_PASSWORD": password, "WEB_PORT": str(web_port)}
+    document = output_of(*command, cwd=ROOT, env=env)
     return json.loads(document)["services"]
 
 
@@ -31,7 +33,7 @@ def test_only_loopback_is_published_and_data_is_on_a_volume():
 
 @pytest.mark.parametrize("password", ["", "s3cret"])
 def test_the_services_learn_the_example(tmp_path, password):
-    found, port = services(password), free_port()
+    found, port = services(password, free_port()), free_port()
     path = os.pathsep.join(
         [str(Path(sys.executable).parent), str(find_server().parent), os.environ["PATH"]]
     )
@@ -62,7 +64,16 @@ def test_the_services_learn_the_example(tmp_path, password):
             eventually(lambda: healthy("worker"))
             producer = [word.replace("/app/", f"{ROOT}/") for word in found["producer"]["command"]]
             model = json.loads(output_of(*producer, **local("producer")))
-        assert worker.returncode == 0
+            assert not healthy("web")
+            command = [word.replace("0.0.0.0", "127.0.0.1") for word in found["web"]["command"]]
+            with background(*command, **local("web")) as web:
+                dashboard, token = web.stdout.readline().split()[-1].split("#token=")
+                assert healthy("web")
+                assert dashboard.endswith(f":{found['web']['ports'][0]['published']}/")
+                assert httpx.get(f"{dashboard}models").status_code == 401
+                bearer = {"authorization": f"Bearer {token}"}
+                assert httpx.get(f"{dashboard}models/houses", headers=bearer).json()["rows"] == 1000
+        assert (worker.returncode, web.returncode) == (0, 0)
 
     assert model["rows"] == 1000
     # The producer's own coefficients. The margin is ten standard errors of the intercept.

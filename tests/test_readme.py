@@ -8,7 +8,15 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.processes import ROOT, THETASTREAM, background, eventually, output_of, run
+from tests.support.processes import (
+    ROOT,
+    THETASTREAM,
+    background,
+    eventually,
+    free_port,
+    output_of,
+    run,
+)
 from thetastream import Client
 
 
@@ -21,12 +29,16 @@ def test_the_examples_print_what_they_promise(home, tmp_path):
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         return output_of(*command, env={"PATH": path}, cwd=tmp_path).splitlines()
 
-    by_command_line, by_redis_cli = examples("bash")
+    by_command_line, by_redis_cli, by_http = examples("bash")
     [by_python] = examples("python")
-    with background(*THETASTREAM, "up", "--port", "0"):
+    port = free_port()
+    with background(*THETASTREAM, "up", "--port", port):
         eventually(lambda: run(*THETASTREAM, "worker", "--check").returncode == 0)
 
         assert lines_of("bash", "-ec", by_command_line)[-1].startswith("price = 345105.1")
+
+        [answer] = lines_of("bash", "-ec", by_http.replace(":8000", f":{port}"))
+        assert json.loads(answer)["predictions"] == [{"price": pytest.approx(345105.1, abs=0.1)}]
 
         assert json.loads(lines_of("bash", "-ec", by_redis_cli)[-1])["features"] == ["x"]
         assert Client().model("line").sync().theta["y"] == pytest.approx([1, 2])

@@ -2,15 +2,17 @@
 
 import json
 import os
+import re
 import signal
+import socket
 from contextlib import contextmanager
 
 import httpx
 import pytest
 import redis
 
-from tests.support.processes import THETASTREAM, background, eventually, output_of, run
-from thetastream import Client, NoWorkerError
+from tests.support.processes import THETASTREAM, background, eventually, free_port, output_of, run
+from thetastream import Client, InputError, NoWorkerError
 from thetastream.cli.up import running_stack, up
 from thetastream.store.address import announced_url
 from thetastream.store.embedded import EmbeddedServer
@@ -22,8 +24,8 @@ THETA = pytest.approx([0.7, 2.1])
 
 
 @contextmanager
-def started(*options):
-    with background(*THETASTREAM, "up", *options) as process:
+def started(*options, port=0):
+    with background(*THETASTREAM, "up", "--port", port, *options) as process:
         said = ""
         while "thetastream is up" not in said:
             line = process.stdout.readline()
@@ -82,6 +84,35 @@ def test_commands_find_a_server_in_another_folder_and_a_second_up_is_refused(tmp
     assert "not running" in stopped.stderr
 
 
+def test_up_serves_the_web_with_the_users_token_and_takes_the_ports_given(monkeypatch):
+    port, redis_port = free_port(), free_port()
+    monkeypatch.setenv("THETASTREAM_TOKEN", "t" * 16)
+    with started("--redis-port", redis_port, port=port) as process:
+        assert f"http://127.0.0.1:{port}/" in process.stdout.readline()
+        assert announced_url().endswith(f":{redis_port}")
+        rows = f"http://127.0.0.1:{port}/models/a/rows"
+        assert httpx.post(rows, json={"rows": ROWS}).status_code == 401
+        bearer = {"authorization": f"Bearer {'t' * 16}"}
+        assert httpx.post(rows, json={"rows": ROWS}, headers=bearer).json()["sent"] == len(ROWS)
+
+
+def test_a_busy_web_port_is_replaced_only_if_it_was_the_default(monkeypatch, capsys):
+    def stop(*_):
+        if announced_url():
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("thetastream.cli.up._check", stop)
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        busy = taken.getsockname()[1]
+        monkeypatch.setattr("thetastream.cli.up.DEFAULT_PORT", busy)
+        with pytest.raises(InputError, match=f"port {busy}"):
+            up(port=busy)
+        up()
+    said = capsys.readouterr()
+    assert f"Port {busy} is in use" in said.err
+    assert int(re.search(r"http://127.0.0.1:(\d+)", said.out)[1]) != busy
+
+
 def test_up_ends_when_its_server_dies():
     with started() as process:
         os.kill(redis.Redis.from_url(announced_url()).info()["process_id"], signal.SIGKILL)
@@ -99,7 +130,7 @@ def test_up_ends_when_its_worker_dies(monkeypatch):
     monkeypatch.setattr(Client, "workers", lambda _: 1)
     monkeypatch.setattr(Worker, "run", lambda *_: urls.append(eventually(announced_url)))
     with pytest.raises(NoWorkerError, match="worker stopped"):
-        up()
+        up(port=0)
     assert is_down(urls[0])
 
 
