@@ -10,7 +10,7 @@ from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 
 from thetastream.client import Client
-from thetastream.service import learning, monitoring, predictions, reading
+from thetastream.service import dashboard, learning, monitoring, predictions, reading
 from thetastream.service.context import Backend
 from thetastream.service.guard import Guard
 from thetastream.service.memory import Memory
@@ -42,6 +42,6 @@ def create_app(redis_url: str | None = None, token: str | None = None) -> ASGIAp
     )
     app.state.backend = Backend(connection, Client(connection), memory)
     handle_problems(app)
-    for module in (reading, learning, predictions, monitoring):
+    for module in (reading, learning, predictions, monitoring, dashboard):
         app.include_router(module.router)
     return Guard(predictions.PlainPredictions(app, memory), token)
