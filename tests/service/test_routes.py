@@ -110,6 +110,7 @@ def test_late_labels_survive_a_restart(api, web, redis_url, client):
         ("train", '{"alpha": -1}', '"alpha"'),
         ("configure", '{"mode": "quick"}', '"mode"'),
         ("configure", '{"_command": "reset"}', '"_command"'),
+        ("configure", '{"initial": [{"y": [0], "y": [1]}]}', '"initial" names "y" twice'),
         ("pin", "{}", '"version"'),
     ],
 )

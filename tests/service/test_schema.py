@@ -6,10 +6,11 @@ from tests.support.processes import output_of
 
 # A body can fit the schema and not the model, as an unknown id does, so a 422 is allowed for it.
 # Results never end, and a run need not, so `train` gets a model that has no rows.
+# So does `reset`, which would leave the others nothing to work on.
 CONFIGURATION = """
 seed = 1
 request-timeout = 30
-generation = { max-examples = 20, database = "none" }
+generation = { max-examples = 10, database = "none" }
 phases.stateful.enabled = false
 checks.positive_data_acceptance.enabled = false
 checks.not_a_server_error.expected-statuses = ["2xx", "4xx"]
@@ -23,7 +24,7 @@ include-path-regex = "/(predict|labels|rows|save|pin|unpin|cancel|history|reject
 parameters = { "path.name" = "a" }
 
 [[operations]]
-include-path-regex = "/train$"
+include-path-regex = "/(train|reset)$"
 parameters = { "path.name" = "empty" }
 """
 

@@ -13,7 +13,7 @@ from thetastream.schemas import options
 from thetastream.schemas.documents import Result
 from thetastream.schemas.http import LabelsRequest, Queued, Receipt, RowsRequest
 from thetastream.service.context import AnyModel, Backend, ExistingModel, RawBody, Shared
-from thetastream.service.problems import described, parse_body, parse_object
+from thetastream.service.problems import described, parse_body, parse_options
 
 router = APIRouter(tags=["learning"])
 
@@ -77,7 +77,7 @@ def _receipt(
 )
 def train(model: ExistingModel, body: RawBody, shared: Shared, wait: Wait = True) -> Response:
     """Run a method over the model's rows. See the reply's `status`."""
-    given = parse_object(body)
+    given = parse_options(body)
     options.LiveTraining.parse(given)
     if wait:
         return _reply(shared, model, "train", given)
@@ -95,7 +95,7 @@ def train(model: ExistingModel, body: RawBody, shared: Shared, wait: Wait = True
 )
 def configure(model: AnyModel, body: RawBody, shared: Shared) -> Response:
     """Change the settings named, making the model if need be. Null restores a default."""
-    given = parse_object(body)
+    given = parse_options(body)
     options.Settings.check_names(given)
     return _reply(shared, model, "configure", given)
 
@@ -123,7 +123,7 @@ def _reply(shared: Backend, model: Model, command: str, given: dict[str, Any]) -
 def _simple_command(command: str, schema: type[options.Options]) -> Callable[..., Response]:
     def route(model: ExistingModel, body: RawBody, shared: Shared) -> Response:
         return _reply(
-            shared, model, command, schema.parse(parse_object(body)).model_dump(exclude_none=True)
+            shared, model, command, schema.parse(parse_options(body)).model_dump(exclude_none=True)
         )
 
     return route

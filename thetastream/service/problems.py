@@ -1,6 +1,6 @@
 """How each kind of failure becomes an answer: a status, and {"detail": "what is wrong"}."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from fastapi import FastAPI, Request
@@ -74,6 +74,23 @@ def parse_object(body: bytes) -> dict[str, Any]:
     if not isinstance(document, dict):
         raise InputError("the body must be a JSON object")
     return document
+
+
+def parse_options(body: bytes) -> dict[str, Any]:
+    """A command's options. They are sent on as JSON, so they must be whole at every depth."""
+    given = parse_object(body)
+    for option, value in given.items():
+        for name in _repeated_names(value):
+            raise InputError(f'option "{excerpt(option)}" names "{excerpt(name)}" twice')
+    return given
+
+
+def _repeated_names(value: Any) -> Iterator[str]:
+    if isinstance(value, Repeated):
+        yield value.name
+    elif isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _repeated_names(part)
 
 
 def parse_body(body: bytes, kind: type[Body]) -> Body:
