@@ -67,5 +67,8 @@ def test_contours_join_points_of_equal_loss(web, worker):
     assert len(J) > 50
     np.testing.assert_allclose(J, J[0], rtol=0.01)
 
+    ridge = post(f"{web}/models/m/view", asked | {"objective": {"l2": 1}})[1]["contours"]
+    assert ridge["lowest"][1] == pytest.approx(np.cov(x, y, bias=True)[0, 1] / (x.var() + 1))
+
     for wrong in ({"target": "size"}, {"pair": [1, 1]}, {"pair": [0, 2]}, {"paths": [[[0]]]}):
         assert post(f"{web}/models/m/view", asked | wrong)[0] == 422

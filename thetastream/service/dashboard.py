@@ -68,7 +68,7 @@ def static_file(name: str) -> FileResponse:
 @router.post("/models/{name}/view", include_in_schema=False)
 def view(model: ExistingModel, body: RawBody) -> View:
     asked = parse_body(body, ViewRequest)
-    return view_of(model.scene(), asked)
+    return view_of(model.scene(asked.objective), asked)
 
 
 async def _upload(request: Request) -> AsyncIterator[str]:

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from thetastream.core.examples import Array
 from thetastream.errors import InputError
 from thetastream.learning.pictures import GRID_POINTS, Pair, Ranges, Scene
+from thetastream.schemas.options import Objective
 
 _LEVELS = 12
 _FINE_GRID_POINTS = 181  # a narrow valley needs it, and with a summary it costs little
@@ -20,6 +21,7 @@ class ViewRequest(BaseModel):
 
     target: str
     pair: Pair
+    objective: Objective | None = None  # a run may have its own J
     paths: list[list[list[float]]] = Field(min_length=1, max_length=20)  # of that target's θ
 
 

@@ -76,6 +76,7 @@ export class Tracks {
       path: (target) => path[target],
       losses: history.map((J, i) => [history_iterations[i], J]),
       J_min: result.J_min,
+      settings: result.settings,
     });
   }
 

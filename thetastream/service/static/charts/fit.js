@@ -5,11 +5,11 @@ import { dots, draw, extent, faded, guide, line } from "./chart.js";
 
 const CURVE_POINTS = 60;
 
-export function drawFit(sample, courses, { features, settings }, target) {
+export function drawFit(sample, courses, features, target, loss) {
   const { X, y } = sample ?? { X: [], y: [] };
   const predict = (theta, row) => {
     const sum = row.reduce((total, value, j) => total + value * theta[j + 1], theta[0]);
-    return settings.loss === "logistic" ? 1 / (1 + Math.exp(-sum)) : sum;
+    return loss === "logistic" ? 1 / (1 + Math.exp(-sum)) : sum;
   };
   const isLine = features.length === 1;
   byId("fit-title").textContent = isLine ? "The line through the data" : "Predicted against actual";
@@ -19,7 +19,8 @@ export function drawFit(sample, courses, { features, settings }, target) {
 
 function lineThroughData({ X, y, predict, courses, target, features }) {
   const [left, right] = extent(X.flat(), 0.05);
-  const xs = Array.from({ length: CURVE_POINTS + 1 }, (_, i) => left + ((right - left) * i) / CURVE_POINTS);
+  const gap = (right - left) / CURVE_POINTS;
+  const xs = Array.from({ length: CURVE_POINTS + 1 }, (_, i) => left + i * gap);
   return {
     x: { name: features[0], range: [left, right] },
     y: { name: target, range: extent([...y, ...startingPredictions(X, predict, courses)], 0.08) },

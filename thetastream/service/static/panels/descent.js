@@ -6,12 +6,12 @@ import { drawFit } from "../charts/fit.js";
 import { drawLoss } from "../charts/loss.js";
 import { byId, fill } from "../dom.js";
 import { Fetched } from "../fetched.js";
-import { number, whole } from "../format.js";
+import { count, number, whole } from "../format.js";
 import { lossAt, pathUntil } from "../tracks.js";
 import { Player } from "./player.js";
 
 const LANDMARKS = 30;
-const RAN_AWAY = "This run diverged, and may be out of sight. Replay it, or try a lower α.";
+const RAN_AWAY = "This run diverged. Replay it, or try a lower α.";
 
 export function chosenTarget(theta) {
   const { value } = byId("target");
@@ -54,17 +54,19 @@ export class Descent {
     });
 
     const paths = courses.map(({ landmarks }) => landmarks);
+    const { intercept, loss, huber_delta, l1, l2 } = selected.settings ?? snapshot.settings;
+    const objective = { intercept, loss, huber_delta, l1, l2 };
     const details = [snapshot.rows, snapshot.settings, paths];
-    const view = this.#view.latest([names, target, pair], details, () =>
-      post(`models/${this.#model}/view`, { target, pair, paths }),
+    const view = this.#view.latest([names, target, pair, objective], details, () =>
+      post(`models/${this.#model}/view`, { target, pair, paths, objective }),
     );
     const unready = this.#view.problem ?? (view ? null : "Loading…");
-    byId("contours-note").textContent = unready ?? describeContours(view, names);
+    byId("contours-note").textContent = unready ?? describeContours(view, names, loss);
     const hasRunAway = selected.status === "diverged" && step === Infinity;
     byId("fit-note").textContent = unready ?? (hasRunAway ? RAN_AWAY : describeSample(view));
 
     drawContours(view?.contours, courses, pair, names);
-    drawFit(view, courses, snapshot, target);
+    drawFit(view, courses, snapshot.features, target, loss);
     drawLoss(visible, step, snapshot);
     const reached = Math.min(Math.floor(step), selected.steps.at(-1) ?? 0);
     byId("moment").textContent =
@@ -105,13 +107,14 @@ function thinned(path) {
   return path.filter((_, i) => i < LANDMARKS || i % stride === 0 || i === path.length - 1);
 }
 
-function describeContours({ contours }, names) {
+function describeContours({ contours }, names, loss) {
   if (!contours) return "Contours need a feature and, unless the loss is squared, buffered rows.";
-  return `The cross is the minimum.${names.length > 2 ? " Other parameters are held there." : ""}`;
+  const minimum = loss === "squared" ? "the minimum" : "the minimum for the sampled rows";
+  return `The cross is ${minimum}.${names.length > 2 ? " Other parameters are held there." : ""}`;
 }
 
 function describeSample({ y }) {
   return y.length
-    ? `A sample of ${whole(y.length)} recent rows.`
+    ? `A sample of ${count(y.length, "recent row")}.`
     : "No rows are buffered to draw. Raise the model's keep setting.";
 }

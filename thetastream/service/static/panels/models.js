@@ -12,7 +12,7 @@ export function healthBadge({ health }) {
 export function showModels(models, current) {
   const list = byId("models");
   const names = models.map(({ model }) => model);
-  fill(list, names, () => names.map((name) => element("a", { href: `#model=${name}` })));
+  fill(list, names, () => names.map((name) => element("a", { href: `#model=${name}`, title: name })));
   models.forEach((overview, i) => {
     const { model, rows, backlog, health } = overview;
     list.children[i].ariaCurrent = model === current ? "page" : null;
