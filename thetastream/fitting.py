@@ -90,7 +90,7 @@ def _numbered(tables: Iterable[Table]) -> Iterator[Rows]:
 def _read(
     source: Iterator[Rows], options: FitOptions
 ) -> tuple[Dataset, list[Aligned | None], Sampler, list[Rejection]]:
-    """The dataset, its rows if the run will need them, a sample of them, and the first rejections."""
+    """The dataset, its rows if the run will need them, a sample, and the first rejections."""
     trial, heard = Dataset.empty(options, options).trial, []
     while trial.is_open and (rows := next(source, None)):
         trial.hear(rows)

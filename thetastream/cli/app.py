@@ -31,11 +31,20 @@ COMMANDS = {
         "show": ("models:show", "Print a model's θ and J."),
         "watch": ("watch:watch", "Follow a model as it learns."),
         "predict": ("predict:predict", "Predict for name=value pairs, or for a file of rows."),
+        "label": ("label:label", "Send the true value for a row that was predicted with an id."),
+        "export": ("export:export", "Print a model as JSON or SQL, to predict elsewhere."),
         "rejected": ("models:rejected", "List the rows that a model refused, and why."),
         "list": ("models:list_models", "List the models."),
         "delete": ("models:delete", "Delete a model, with its rows and results."),
         "backup": ("backup:backup", "Save a model, with its buffered rows, to a file."),
         "restore": ("backup:restore", "Load a model from a backup."),
+    },
+    "Keep versions": {
+        "history": ("versions:history", "List a model's trained and saved versions."),
+        "save": ("versions:save", "Keep a model's latest θ in its history."),
+        "pin": ("versions:pin", "Serve a version from the history, while learning goes on."),
+        "unpin": ("versions:unpin", "Serve the latest θ again."),
+        "reset": ("versions:reset", "Forget a model's rows, and keep its settings and history."),
     },
 }
 

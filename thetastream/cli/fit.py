@@ -3,7 +3,7 @@
 from typing import Any
 
 from thetastream.cli import report
-from thetastream.cli.flags import AsJson, DataFile, Drop, with_options
+from thetastream.cli.flags import AsJson, DataFile, Drop, PlotFile, with_options
 from thetastream.cli.intake import Intake
 from thetastream.cli.terminal import Exit, counted, progress_bar
 from thetastream.fitting import fit_tables
@@ -12,7 +12,15 @@ from thetastream.tables.files.opening import open_table
 
 
 @with_options(Dataset, Training)
-def fit(file: DataFile, /, *, drop: Drop = None, json: AsJson = False, **options: Any) -> Exit:
+def fit(
+    file: DataFile,
+    /,
+    *,
+    drop: Drop = None,
+    plot: PlotFile = None,
+    json: AsJson = False,
+    **options: Any,
+) -> Exit:
     tables, meaning = open_table(file, drop or (), options)
     with progress_bar("reading") as advance:
         run = fit_tables(
@@ -23,4 +31,8 @@ def fit(file: DataFile, /, *, drop: Drop = None, json: AsJson = False, **options
     intake = Intake(file, tables, run, run.rows, run.rejected, run.rejected_by_reason)
     intake.require_rows()
     intake.conclude([run.to_json()] if json else report.describe_run(run), json)
+    if plot and run.path:
+        from thetastream.cli.plot import save_plot
+
+        save_plot(run, run.scene(), plot)
     return report.exit_status(run)

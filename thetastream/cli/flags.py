@@ -1,15 +1,27 @@
 """Arguments that commands share, and flags generated from the option schemas."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import wraps
+from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 from cyclopts import Parameter
 from pydantic.fields import FieldInfo
 
 from thetastream.cli.report import setting
+from thetastream.errors import InputError
 from thetastream.schemas.options import Options
+from thetastream.tables.spelling import plain
+
+
+def _check_plot_file(_: object, file: Path | None) -> None:
+    """Before the run, which may be long."""
+    if file and file.suffix.lower() not in (".png", ".svg"):
+        raise ValueError("Its name must end in .png or .svg.")
+    if file and not file.parent.is_dir():
+        raise ValueError(f"There is no folder {file.parent}.")
+
 
 ModelName = Annotated[str, Parameter(help="The model's name.")]
 DataFile = Annotated[
@@ -19,6 +31,10 @@ Drop = Annotated[
     list[str] | None, Parameter(metavar="COLUMN", help="A column to leave out. Repeatable.")
 ]
 AsJson = Annotated[bool, Parameter(show_default=False, help="Print JSON.")]
+PlotFile = Annotated[
+    Path | None,
+    Parameter(metavar="FILE", validator=_check_plot_file, help="Draw the run, as .png or .svg."),
+]
 RedisUrl = Annotated[
     str | None,
     Parameter(
@@ -29,6 +45,21 @@ RedisUrl = Annotated[
 _ALIASES = {"targets": "--target"}
 
 Command = Callable[..., int | None]
+
+
+def parse_pairs(pairs: Sequence[str], columns: Sequence[str]) -> dict[str, str]:
+    """Names and values may both hold "=", so a pair is cut where that leaves a column's name."""
+    known = set(map(plain, columns))
+    row: dict[str, str] = {}
+    for pair in pairs:
+        cuts = [place for place, char in enumerate(pair) if char == "=" and place]
+        if not cuts:
+            raise InputError(f'expected name=value, got "{pair}"')
+        cut = max((cut for cut in cuts if plain(pair[:cut]) in known), default=cuts[0])
+        if pair[:cut] in row:
+            raise InputError(f'"{pair[:cut]}" is given twice')
+        row[pair[:cut]] = pair[cut + 1 :]
+    return row
 
 
 def with_options(*schemas: type[Options]) -> Callable[[Command], Command]:

@@ -7,24 +7,36 @@ import os
 import re
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Annotated
 
-from cyclopts import Parameter
+import numpy as np
+from cyclopts import Parameter, validators
 
 from thetastream.cli import report
-from thetastream.cli.flags import AsJson, Drop, ModelName, RedisUrl
+from thetastream.cli.flags import AsJson, Drop, ModelName, RedisUrl, parse_pairs
 from thetastream.cli.models import existing
 from thetastream.cli.terminal import as_json, note, printable, say
 from thetastream.client import Client
+from thetastream.core.examples import Array
 from thetastream.errors import InputError
-from thetastream.schemas.documents import Rejection, RejectionCount, Snapshot
+from thetastream.schemas.documents import Rejection, RejectionCount
 from thetastream.tables.prediction import Predictor
-from thetastream.tables.spelling import plain
 from thetastream.tables.table import Rows
 
 Values = Annotated[str, Parameter(help="A name=value pair for each feature, or one file.")]
+RowId = Annotated[
+    str | None, Parameter(help="Keep the row under this id, for `label` to complete.")
+]
+WithInterval = Annotated[bool, Parameter(show_default=False, help="Add a prediction interval.")]
+Level = Annotated[
+    float | None,
+    Parameter(validator=validators.Number(gt=0, lt=1), help="The interval's level. Default: 0.95."),
+]
 
+_USUAL_LEVEL = 0.95
 _NOTES_SHOWN = 20
 _REASON = "_rejected"  # no target's name starts with "_"
 _FORMULA = re.compile(r"""(^|;)(?=[ "]*[-=+@])""")
@@ -34,66 +46,96 @@ def predict(
     model: ModelName,
     /,
     *values: Values,
+    id: RowId = None,
+    interval: WithInterval = False,
+    level: Level = None,
     drop: Drop = None,
     redis: RedisUrl = None,
     json: AsJson = False,
 ) -> None:
+    is_file = len(values) == 1 and ("=" not in values[0] or os.path.exists(values[0]))
+    if is_file and id is not None:
+        raise InputError("--id names one row: give name=value pairs, not a file")
     with Client(redis) as client:
-        snapshot = existing(client, model).current()
-    if len(values) == 1 and ("=" not in values[0] or os.path.exists(values[0])):
-        _predict_file(snapshot, values[0], drop or (), json)
-    else:
-        _predict_row(snapshot, values, json)
+        source = existing(client, model)
+        snapshot = source.current()
+        if interval or level is not None:
+            predictor = source.interval_predictor()
+            asked = Question(predictor, partial(predictor.interval, level=level or _USUAL_LEVEL))
+        else:
+            asked = Question(Predictor(snapshot))
+        if is_file:
+            _predict_file(asked, values[0], drop or (), json)
+            return
+        row = _row_in(values, snapshot.inputs)
+        answer = _answer_row(asked, row)
+        if id is not None:
+            source.remember([id], [row], [answer[0]])
+    _say_row(asked.predictor.version, answer, level or _USUAL_LEVEL, json)
 
 
-def _predict_row(snapshot: Snapshot, pairs: Sequence[str], json: bool) -> None:
-    predictor = Predictor(snapshot)
-    if not pairs and snapshot.inputs:
-        example = " ".join(f"{name}=…" for name in snapshot.inputs[: report.EQUATION_TERMS])
+@dataclass
+class Question:
+    """What is wanted of each row: predictions, and perhaps their lower and upper bounds."""
+
+    predictor: Predictor
+    bounded: Callable[[Array], Sequence[Array]] | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        forms = ["{}", "_lower_{}", "_upper_{}"] if self.bounded else ["{}"]
+        return [form.format(target) for form in forms for target in self.predictor.targets]
+
+    def answer(self, X: Array) -> Array:
+        return np.hstack(self.bounded(X)) if self.bounded else self.predictor.apply(X)
+
+
+def _row_in(pairs: Sequence[str], inputs: Sequence[str]) -> dict[str, str]:
+    if not pairs and inputs:
+        example = " ".join(f"{name}=…" for name in inputs[: report.EQUATION_TERMS])
         raise InputError(f"give a file of rows, or a value for each column: {example}")
+    return parse_pairs(pairs, inputs)
+
+
+def _answer_row(asked: Question, row: dict[str, str]) -> list[dict[str, float]]:
+    """By target: the predictions, then any lower and upper bounds."""
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as remarks:
-        values = predictor.predict(_parse_pairs(pairs, snapshot.inputs)).ravel().tolist()
+        features = asked.predictor.features_of(row)
     note(*(f"note: {remark.message}" for remark in remarks or ()))
-    prediction = dict(zip(predictor.targets, map(_finite, values), strict=True))
+    return asked.predictor.by_target(asked.answer(features))
+
+
+def _say_row(version: int, answer: list[dict[str, float]], level: float, json: bool) -> None:
     if json:
-        say(as_json({"version": snapshot.version, "predictions": [prediction]}))
-    else:
-        say(*(f"{target} = {report.number(value, 10)}" for target, value in prediction.items()))
+        parts = ([{name: _finite(value) for name, value in part.items()}] for part in answer)
+        named = dict(zip(("predictions", "lower", "upper"), parts, strict=False))
+        say(as_json({"version": version} | named))
+        return
+    for target in answer[0]:
+        value, *bounds = (report.number(part[target], 10) for part in answer)
+        within = f"  ({100 * level:g}% interval: {' to '.join(bounds)})" if bounds else ""
+        say(f"{target} = {value}{within}")
 
 
-def _parse_pairs(pairs: Sequence[str], columns: Sequence[str]) -> dict[str, str]:
-    """Names and values may both hold "=", so a pair is cut where that leaves a column's name."""
-    known = set(map(plain, columns))
-    row: dict[str, str] = {}
-    for pair in pairs:
-        cuts = [place for place, char in enumerate(pair) if char == "=" and place]
-        if not cuts:
-            raise InputError(f'expected name=value, got "{pair}"')
-        cut = max((cut for cut in cuts if plain(pair[:cut]) in known), default=cuts[0])
-        if pair[:cut] in row:
-            raise InputError(f'"{pair[:cut]}" is given twice')
-        row[pair[:cut]] = pair[cut + 1 :]
-    return row
-
-
-def _predict_file(snapshot: Snapshot, file: str, drop: Sequence[str], json: bool) -> None:
+def _predict_file(asked: Question, file: str, drop: Sequence[str], json: bool) -> None:
     """Write one line for each input row, in order. A refused row has a reason and no numbers."""
     from thetastream.tables.files import read_file  # Polars, which one row does not need
 
-    predictor = Predictor(snapshot)
-    tables = read_file(file, drop=drop)
+    tables, columns = read_file(file, drop=drop), asked.columns
     if not json:
-        say(",".join(map(_text_cell, [*predictor.targets, _REASON])))
+        say(",".join(map(_text_cell, [*columns, _REASON])))
     rows = 0
     counts: Counter[tuple[str, str]] = Counter()
     examples: dict[tuple[str, str], Rejection] = {}
     notes: list[str] = []
     for table in tables:
-        predictions, features = predictor.predict_rows(Rows.of(table, rows))
+        features = asked.predictor.check(Rows.of(table, rows))
+        predictions = np.full((len(table), len(columns)), np.nan)
+        predictions[features.places] = asked.answer(features.X)
         reasons = {each.row: str(each) for each in features.rejections}
         numbered = enumerate(predictions.tolist(), rows + 1)
         if json:
-            say(*(_json_line(predictor.targets, row, reasons.get(n)) for n, row in numbered))
+            say(*(_json_line(columns, row, reasons.get(n)) for n, row in numbered))
         else:
             say(*(_csv_line(row, reasons.get(n)) for n, row in numbered))
         for rejection in features.rejections:

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 
 from thetastream.cli.curve import loss_curve
 from thetastream.cli.terminal import Exit, printable
-from thetastream.schemas.documents import FAILED, Rejection, RejectionCount, Result, Snapshot
+from thetastream.schemas.documents import FAILED, Drift, Rejection, RejectionCount, Result, Snapshot
 
 EQUATION_TERMS = 12
 REASONS_SHOWN = 10
+
+_TRIAL = "This was a trial: the model keeps the θ that it had."
 
 
 def number(value: float | None, digits: int = 8) -> str:
@@ -53,7 +55,10 @@ def heading(model: Snapshot) -> str:
         facts.append(f"{model.rejected:,} rejected")
     if model.lost:
         facts.append(f"{model.lost:,} lost")
-    return f"{model.model}: {', '.join(facts)}, mode {model.settings.mode}, version {model.version}"
+    facts += [f"mode {model.settings.mode}", f"version {model.version}"]
+    if model.pinned:
+        facts.append(f"pinned to {model.pinned}")
+    return f"{model.model}: {', '.join(facts)}"
 
 
 def equation(target: str, theta: Sequence[float], features: Sequence[str]) -> str:
@@ -98,7 +103,7 @@ def cost(model: Snapshot, digits: int = 8) -> str:
 
 def parameters(model: Snapshot) -> list[str]:
     """The equation, θ by name, and J."""
-    if not model.rows or not model.theta:
+    if not model.theta:
         return ["No row has been learned yet."]
     columns = [["θ", "(intercept)", *model.features]]
     fits = []
@@ -125,7 +130,26 @@ def describe_model(model: Snapshot) -> list[str]:
         errors = f"MAE {number(model.metrics.mae, 5)}, RMSE {number(model.metrics.rmse, 5)}"
         lines.append(f"On rows not yet learned: {errors}")
         lines.append(f"Predicting the mean instead: MAE {number(model.metrics.baseline_mae, 5)}")
-    return [*lines, *warnings(model)]
+    return [*lines, *working_life(model), *warnings(model)]
+
+
+def drift(shift: Drift) -> str:
+    rise = f"from {number(shift.rmse_before, 4)} to {number(shift.rmse_since, 4)}"
+    return f"at row {shift.row:,} the RMSE of {shift.target} had risen {rise}"
+
+
+def working_life(model: Snapshot) -> list[str]:
+    """The error of what was served, the latest drift, and any pin."""
+    lines, metrics = [], model.metrics
+    if metrics.labels:
+        errors = f"MAE {number(metrics.served_mae, 5)}, RMSE {number(metrics.served_rmse, 5)}"
+        lines.append(f"As served, over {count(metrics.labels, 'late label')}: {errors}")
+    if model.drift:
+        lines.append(f"Drift: {drift(model.drift)}")
+    if model.pinned:
+        latest = f"; the latest θ has J = {number(model.learning.J)}" if model.learning else ""
+        lines.append(f"Version {model.pinned} is pinned, and serves until `unpin`{latest}")
+    return lines
 
 
 def outcome(run: Result) -> str:
@@ -149,6 +173,7 @@ def describe_run(run: Result) -> list[str]:
         [outcome(run), *advice(run)],
         loss_curve(run.history or [], run.history_iterations),
         [] if run.status in FAILED else parameters(run),
+        [_TRIAL] if run.applied is False and run.status not in FAILED else [],
         warnings(run),
     ]
     return [line for section in sections if section for line in ["", *section]][1:]

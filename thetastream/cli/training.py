@@ -3,11 +3,12 @@
 from typing import Any
 
 from thetastream.cli import report
-from thetastream.cli.flags import AsJson, ModelName, RedisUrl, with_options
+from thetastream.cli.flags import AsJson, ModelName, PlotFile, RedisUrl, with_options
 from thetastream.cli.models import existing
 from thetastream.cli.terminal import Exit, note, progress_bar, say
 from thetastream.client import Client
-from thetastream.schemas.options import LiveTraining, Settings
+from thetastream.schemas.documents import Result
+from thetastream.schemas.options import LiveTraining, Objective, Settings
 
 
 @with_options(Settings)
@@ -28,7 +29,13 @@ def configure(
 
 @with_options(LiveTraining)
 def train(
-    model: ModelName, /, *, redis: RedisUrl = None, json: AsJson = False, **options: Any
+    model: ModelName,
+    /,
+    *,
+    plot: PlotFile = None,
+    redis: RedisUrl = None,
+    json: AsJson = False,
+    **options: Any,
 ) -> Exit:
     LiveTraining.parse(options)
     with Client(redis) as client:
@@ -41,8 +48,20 @@ def train(
         except KeyboardInterrupt:
             note("Interrupted: the worker was told to cancel the run.")
             raise
-    say(*([run.to_json()] if json else report.describe_run(run)))
+        say(*([run.to_json()] if json else report.describe_run(run)))
+        if run.applied and (pinned := learner.current().pinned):
+            note(f"note: version {pinned} is pinned, and serves until `unpin`")
+        if plot and run.path:
+            from thetastream.cli.plot import save_plot
+
+            save_plot(run, learner.scene(_objective_of(run, options)), plot)
     return report.exit_status(run)
+
+
+def _objective_of(run: Result, options: dict[str, Any]) -> Objective:
+    """The model's, but for what the run's own options say."""
+    merged = run.settings.model_dump() | options
+    return Objective.parse({name: merged[name] for name in Objective.model_fields})
 
 
 def cancel(model: ModelName, /, *, redis: RedisUrl = None, json: AsJson = False) -> Exit:

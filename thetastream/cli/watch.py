@@ -38,9 +38,16 @@ def _line(result: Result) -> str:
         event = "; ".join([report.outcome(result), *report.advice(result)])
     elif result.kind == "progress":
         event = f"{result.method}: iteration {result.iterations or 0:,}"
+    elif result.kind == "drift" and result.drift:
+        event = report.drift(result.drift)
     else:
         event = report.count(result.rows, "row")
-    return f"version {result.version}  {result.kind}  {event}  {report.cost(result)}"
+    facts = [f"version {result.version}", result.kind, event, report.cost(result)]
+    if result.metrics.labels:
+        facts.append(f"served MAE {report.number(result.metrics.served_mae, 5)}")
+    if result.pinned:
+        facts.append(f"pinned to {result.pinned}")
+    return "  ".join(facts)
 
 
 class Screen:
@@ -52,17 +59,20 @@ class Screen:
         self._updates: deque[tuple[int, float | None]] = deque(maxlen=POINTS_KEPT)
         self._run: deque[tuple[int, float | None]] = deque(maxlen=POINTS_KEPT)
         if current:
-            self._updates.append((current.rows, current.J))
+            self._add_update(current)
 
     def add(self, result: Result) -> None:
         if result.kind == "progress":
             self._run.append((result.iterations or 0, result.J))
         else:
             self._run.clear()
-            if self._updates and result.rows < self._updates[-1][0]:
-                self._updates.clear()  # the model was deleted and begun again
-            self._updates.append((result.rows, result.J))
+            self._add_update(result)
         self._latest = result
+
+    def _add_update(self, model: Snapshot) -> None:
+        if self._updates and model.rows < self._updates[-1][0]:
+            self._updates.clear()  # the model was reset, or deleted and begun again
+        self._updates.append((model.rows, (model.learning or model).J))
 
     def draw(self) -> list[str]:
         model = self._latest
@@ -73,7 +83,7 @@ class Screen:
             lines += [*report.equations(model), report.cost(model)]
         if isinstance(model, Result) and model.kind == "reply":
             lines += [report.outcome(model), *report.advice(model)]
-        return [*lines, *report.warnings(model)]
+        return [*lines, *report.working_life(model), *report.warnings(model)]
 
     def _curve(self, model: Snapshot) -> list[str]:
         if isinstance(model, Result) and model.history:

@@ -143,7 +143,7 @@ class Model(Commands):
         return IntervalPredictor(*self._with_dataset())
 
     def scene(self, objective: Objective | None = None) -> Scene:
-        """What pictures of descent are drawn from. Give a run's `settings` for that run's J."""
+        """What pictures of descent are drawn from. J is the model's, or that of `objective`."""
         from thetastream.client.scenes import scene_of
 
         snapshot, dataset = self._with_dataset()

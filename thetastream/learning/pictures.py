@@ -109,8 +109,8 @@ class Scene:
         """The start of a path: all of it, unless it runs away."""
         with np.errstate(all="ignore"):
             costs = np.array([self.J.cost(theta) for theta in thetas])
-        gone = np.flatnonzero(~(costs <= _RUNAWAY * costs[0]))
-        return thetas[: gone[0] + 1] if len(gone) else thetas
+        gone = ~(costs <= _RUNAWAY * costs[0])
+        return thetas[: gone.argmax() + 1] if gone[-1] else thetas
 
     def default_pair(self, thetas: Array, target: int = 0) -> Pair:
         """The two slopes whose travel changes the predictions most, or the intercept and one."""

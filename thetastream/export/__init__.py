@@ -1,0 +1,1 @@
+"""A served model in forms that predict without thetastream."""
