@@ -4,6 +4,7 @@ import { lossAt } from "../tracks.js";
 import { draw, guide, line, marker } from "./chart.js";
 
 const WORST_RISE = 1000;
+const NEGLIGIBLE = 1e-6;
 
 export function drawLoss(tracks, step, snapshot) {
   const selected = tracks.at(-1);
@@ -13,12 +14,15 @@ export function drawLoss(tracks, step, snapshot) {
   const least = (selected.least ?? [[0, J_min], [end, J_min]]).filter(([, J]) => J !== null);
   const values = [...tracks.flatMap(({ losses }) => losses), ...least].map(([, J]) => J);
   const reached = Math.min(step, selected.steps.at(-1) ?? 0);
-  const ceiling = isLive ? Infinity : WORST_RISE * Math.max(...tracks.map((t) => t.losses[0]?.[1] ?? 0));
+  const start = Math.max(...tracks.map(({ losses }) => losses[0]?.[1] ?? 0));
+  // Neither a runaway nor the perfect fit to a model's first rows may set the scale.
+  const ceiling = isLive ? Infinity : WORST_RISE * start;
+  const floor = isLive ? NEGLIGIBLE * (snapshot.J ?? 0) : 0;
   draw("loss", {
     legend: true,
     tooltip: true,
     x: { name: `${selected.unit}s`, minInterval: 1, ...(isLive ? {} : { min: 0, max: end }) },
-    y: { name: "loss J", ...scaleFor(values.filter((J) => J > 0 && J <= ceiling)) },
+    y: { name: "loss J", ...scaleFor(values.filter((J) => J > floor && J <= ceiling)) },
     series: [
       ...tracks.map(({ label, losses, colour }) => line(label, losses, colour)),
       ...(least.length ? [guide("J_min", least)] : []),
