@@ -23,7 +23,7 @@ from thetastream.schemas.options import Settings, Training
 from thetastream.store.reader import page_of
 from thetastream.store.resp import to_resp
 from thetastream.tables import groups
-from thetastream.tables.entries import Producers, Reading
+from thetastream.tables.entries import Reading
 from thetastream.tables.scanning import hash_names
 from thetastream.workers.state import State
 
@@ -81,8 +81,10 @@ def blocks(draw):
 
 ARRAYS = st.lists(OBJECTS | TOKENS, max_size=4).map(lambda rows: b"[%b]" % b",".join(rows))
 DOCUMENTS = (OBJECTS | ARRAYS | damaged(OBJECTS) | TOKENS).map(lambda text: [(b"_json", text)])
+LATE = [b"_id", b"_label", b"_served"]
 STAMPS = st.just([]) | st.lists(
-    st.tuples(st.sampled_from([b"_producer", b"_seq", b"_json", b"_block"]), TOKENS), max_size=2
+    st.tuples(st.sampled_from([b"_producer", b"_seq", b"_json", b"_block", *LATE]), TOKENS),
+    max_size=2,
 )
 ENTRIES = st.lists(st.builds(list.__add__, PAIRS | DOCUMENTS | blocks(), STAMPS), max_size=6)
 SETTINGS = st.sampled_from(
@@ -112,14 +114,20 @@ class Model:
         self.state, self.pages = State(Learner.new(Settings.parse(options))), []
 
     def buffer(self):
-        producers = Producers()
-        return (Reading(page).rows(producers) for page in self.pages)
+        fresh = State()
+        return (self.decode(page, fresh) for page in self.pages)
+
+    def decode(self, page, state):
+        rules = self.state.learner.dataset.layout.rules
+        return Reading(page).rows(
+            state.producers, lambda late: state.waiting.resolve(late, rules, 60)
+        )
 
     def read(self, entries):
         ids = (b"%d-%d" % (len(self.pages), place) for place in range(len(entries)))
         flat = ([item for pair in pairs for item in pair] for pairs in entries)
         page, state = page_of(to_resp(list(map(list, zip(ids, flat, strict=True))))), self.state
-        rows = Reading(page).rows(state.producers)
+        rows = self.decode(page, state)
         state.learner, rejections = take(state.learner, rows, self.buffer)
         self.pages.append(page)
         for rejection in rejections:
@@ -128,7 +136,9 @@ class Model:
 
     def commit(self):
         where = {"model": "m", "version": 1, "last_id": "1-0", "lost": 0}
-        document = Snapshot(**where, **describe(self.state.learner)).model_dump_json()
+        document = Snapshot(
+            **where, **describe(self.state.learner, self.state.served)
+        ).model_dump_json()
         self.state = State.from_parts(self.state.to_parts())
         return Snapshot.model_validate_json(document)
 

@@ -115,3 +115,11 @@ def test_stationary_errors_raise_under_one_alarm_in_a_million(tails):
     watch, random = DriftWatch.start(1), np.random.default_rng(tails)
     errors = (random.standard_t(tails, (1_000_000, 1)) for _ in range(10))
     assert sum(len(watch.watch(each, np.zeros_like(each))) for each in errors) < 10
+
+
+def test_a_column_that_the_prediction_ignored_does_not_cost_the_row(stream):
+    stream.learn(*A)
+    stream.model.predict({"x": 6, "note": "by the door"}, id="p")
+    stream.model.label("p", 13.3)
+    model = stream.drain()
+    assert (model.rows, model.rejected, model.theta["y"]) == (6, 0, approx(A_THETA))

@@ -24,9 +24,10 @@ def services(password=""):
     return json.loads(document)["services"]
 
 
-def test_no_port_is_published_and_each_node_has_its_own_volume():
+def test_only_the_web_is_published_and_each_node_has_its_own_volume():
     found = services()
-    assert not any("ports" in service for service in found.values())
+    published = [(name, port["host_ip"]) for name in found for port in found[name].get("ports", [])]
+    assert published == [("web", "127.0.0.1")]
     assert len({found[name]["volumes"][0]["source"] for name in NODES}) == 3
     assert {found[name]["user"] for name in [*NODES, "join"]} == {"redis"}
 

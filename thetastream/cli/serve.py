@@ -1,6 +1,5 @@
 """`thetastream serve`: the HTTP API and the dashboard."""
 
-import gc
 import os
 import secrets
 import signal
@@ -10,7 +9,7 @@ from cyclopts import Parameter
 
 from thetastream.cli.flags import RedisUrl
 from thetastream.cli.terminal import note
-from thetastream.cli.worker import log_to_terminal
+from thetastream.cli.worker import log_to_terminal, tuning_process
 
 if TYPE_CHECKING:
     from thetastream.service.server import WebServer
@@ -52,11 +51,6 @@ def users_token() -> str | None:
 
 
 def prepared_web(url: str | None, host: str, port: int, token: str | None) -> "WebServer":
-    """A web server, with this process set up as for a worker, and for the same reasons."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from thetastream.service.server import WebServer
-
-    web = WebServer(url, host, port, token)
-    gc.freeze()
-    gc.set_threshold(200_000, 50, 50)
-    return web
+    with tuning_process():
+        from thetastream.service.server import WebServer
+    return WebServer(url, host, port, token)

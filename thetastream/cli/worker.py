@@ -5,6 +5,8 @@ import logging
 import os
 import signal
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
@@ -36,16 +38,21 @@ def worker(*, redis: RedisUrl = None, check: Check = False) -> None:
 
 
 def prepared_worker(url: str | None) -> "Worker":
-    """A worker, with this process set up to suit it."""
+    with tuning_process():
+        from thetastream.workers.worker import Worker
+    return Worker(url)
+
+
+@contextmanager
+def tuning_process() -> Iterator[None]:
+    """Set this process up for a long life. The heavy imports go inside the block."""
     # The matrices are small, so BLAS threads would only fight Redis for the cores.
     # NumPy reads this once, on import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from thetastream.workers.worker import Worker
-
+    yield
     # A read makes many thousands of objects and no cycles: collecting during it is wasted work.
     gc.freeze()
     gc.set_threshold(200_000, 50, 50)
-    return Worker(url)
 
 
 def log_to_terminal() -> None:

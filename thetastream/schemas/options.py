@@ -273,9 +273,9 @@ class Saving(Options):
 class Pinning(Options):
     """The options of `pin`."""
 
-    version: Annotated[int | VersionName, Field(union_mode="left_to_right")] = Field(
-        description="The number or name of a version in the history."
-    )
+    version: Annotated[
+        int | VersionName, Field(union_mode="left_to_right"), BeforeValidator(str)
+    ] = Field(description="The number or name of a version in the history.")
 
 
 class Cancellation(Options):

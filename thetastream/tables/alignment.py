@@ -1,6 +1,6 @@
 """Rows of many shapes, put back in order under one model's columns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,7 +40,9 @@ def align(rows: Rows, wanted: Wanted) -> tuple[Aligned, list[Rejection]]:
     parts: list[Aligned] = []
     rejections = [refusal.model_copy() for refusal in rows.refused]
     for table, places in rows.parts:
-        found = match(table.names, wanted)
+        found = match(
+            table.names, replace(wanted, ignores_others=True) if table.may_have_extras else wanted
+        )
         if isinstance(found, tuple):
             every = range(len(table)) if places is None else places.tolist()
             rejections += (rejection(place, *found) for place in every)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from thetastream.tables.blocks import BLOCK_FIELDS, from_block
 from thetastream.tables.groups import Group, groups_of
 from thetastream.tables.late import LATE_FIELDS, Late, Record
 from thetastream.tables.page import Page
-from thetastream.tables.records import Repeated, add_records, parse_json
+from thetastream.tables.records import Repeated, add_records, parse_json, rows_of
 from thetastream.tables.table import Places, Rows, Table, rejection
 
 Resolver = Callable[[list[Late]], Iterable[Record | Rejection | None]]
@@ -79,7 +79,9 @@ class Reading:
             else:
                 tables.append((group.entries, group.table()))
         if late:
-            documents.append(self._resolve(sorted(late), resolve_late, counts, refusals))
+            labels, completed = self._resolve(sorted(late), resolve_late, counts, refusals)
+            joined = rows_of(completed).parts
+            tables += ((labels[places], replace(t, may_have_extras=True)) for t, places in joined)
 
         starts = self._starts = np.cumsum(counts) - counts
         rows = Rows(int(counts.sum()), locate=self._locate)

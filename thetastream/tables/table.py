@@ -34,6 +34,7 @@ class Table:
     order_of: Callable[[int], Iterable[str]] | None = None  # a row's own field order, if it varies
     lines: Places | None = None  # where each row stood in its file
     refused: dict[int, str] = field(default_factory=dict)  # rows that could not be read, and why
+    may_have_extras: bool = False  # rows that were predicted, where unknown columns did no harm
 
     def __len__(self) -> int:
         return len(self.blocks[0])
