@@ -1,8 +1,10 @@
 """What every benchmark shares: data, timing, a server, and the shape of a result."""
 
+import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,8 +12,11 @@ from typing import Any
 
 import numpy as np
 
+from thetastream import Client
 from thetastream.core.examples import Array
 from thetastream.store.embedded import EmbeddedServer
+
+THETASTREAM = [sys.executable, "-m", "thetastream"]
 
 
 @dataclass
@@ -33,13 +38,13 @@ class Comparison:
             self.work,
             self._figure(self.ours),
             peer,
-            f"{ratio:.3g}x",
-            f"{self.target:.2g}x",
+            f"{ratio:,.{2 if ratio < 10 else 0}f}x",
+            f"{round(self.target, 2):g}x",
             verdict,
         ]
 
     def _figure(self, seconds: float) -> str:
-        return f"{self.rows / seconds:,.0f}/s" if self.rows else f"{seconds * 1000:,.1f} ms"
+        return f"{self.rows / seconds:,.0f}/s" if self.rows else f"{seconds * 1000:,.2f} ms"
 
 
 def linear_data(rows: int, features: int, seed: int = 0) -> tuple[Array, Array]:
@@ -48,8 +53,14 @@ def linear_data(rows: int, features: int, seed: int = 0) -> tuple[Array, Array]:
     return X, 3 + X @ random.normal(size=features) + random.normal(size=rows)
 
 
-def least_squares(X: Array, y: Array) -> Array:
-    return np.linalg.lstsq(np.column_stack([np.ones(len(X)), X]), y)[0]
+def check(theta: Sequence[float] | Array, X: Array, y: Array, tolerance: float) -> None:
+    design = np.column_stack([np.ones(len(X)), X])
+    assert np.abs(np.linalg.solve(design.T @ design, design.T @ y) - theta).max() < tolerance
+
+
+def shape(rows: int, features: int) -> str:
+    count = f"{rows // 10**6}M" if rows >= 10**6 else f"{rows // 1000}k" if rows >= 1000 else rows
+    return f"{count} × {features:,}"
 
 
 def best_time(work: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
@@ -67,6 +78,25 @@ def server() -> Iterator[str]:
     """The server that `thetastream up` runs, append-only file and all."""
     with tempfile.TemporaryDirectory() as folder, EmbeddedServer(Path(folder), 0) as embedded:
         yield embedded.url
+
+
+@contextmanager
+def process(*command: object) -> Iterator[None]:
+    with subprocess.Popen(
+        list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as running:
+        try:
+            yield
+        finally:
+            running.terminate()
+
+
+@contextmanager
+def worker(url: str) -> Iterator[None]:
+    with process(*THETASTREAM, "worker", "--redis", url), Client(url) as client:
+        while not client.workers():
+            time.sleep(0.05)
+        yield
 
 
 def print_table(header: list[str], rows: Iterator[list[str]]) -> None:
