@@ -5,22 +5,31 @@ from typing import Any
 
 import numpy as np
 
-from thetastream.core.examples import Examples
+from thetastream.core.examples import Array, Examples
 from thetastream.errors import InputError
 from thetastream.learning.learner import Learner, refits_rows
 from thetastream.learning.replay import Buffer, rebuild
 from thetastream.learning.report import describe_dataset
-from thetastream.learning.rules import goal_of, initial_theta
+from thetastream.learning.rules import initial_theta
 from thetastream.learning.training import Trainer
-from thetastream.schemas.options import Dataset, Descent, LiveTraining, Objective, Settings
+from thetastream.schemas.options import (
+    Dataset,
+    Descent,
+    LiveTraining,
+    Objective,
+    Settings,
+    usual_mode,
+)
+
+_STEERS_THETA = {"mode", "features", "sources", *Descent.model_fields, *Objective.model_fields}
 
 
 def settings_after(old: Settings, options: Mapping[str, Any]) -> Settings:
-    new = Settings.parse({**old.model_dump(), **options})
-    if options.get("mode", "null") == "null" and ("mode" in options or old.mode == old.usual_mode):
-        keeps_choice = new.loss == old.loss and "mode" not in options
-        new = new if keeps_choice else Settings.parse({**new.model_dump(), "mode": new.usual_mode})
-    return new
+    """The mode follows the loss, unless the user has chosen one."""
+    merged = {**old.model_dump(), **options}
+    if merged["mode"] == "null" or ("mode" not in options and old.mode == usual_mode(old.loss)):
+        merged["mode"] = usual_mode(merged["loss"])
+    return Settings.parse(merged)
 
 
 def configure(learner: Learner, new: Settings, buffer: Buffer) -> Learner:
@@ -35,42 +44,31 @@ def configure(learner: Learner, new: Settings, buffer: Buffer) -> Learner:
                 raise
         learner.drop_inputs(new.features or [])
 
-    restarts = learner.dataset.rows and changed & {
-        "mode",
-        "features",
-        "sources",
-        *Descent.model_fields,
-        *Objective.model_fields,
-    }
-    theta, diverged = learner.theta.copy(), learner.online and learner.online.diverged
-    if learner.pooled and not new.sources:
-        theta = np.zeros(learner.dataset.theta_shape)
-    if restarts and (diverged or "initial" in changed):
-        theta = initial_theta(new, theta, new.targets, new.intercept)
-    learner.settings = new
-    if not new.sources:
-        learner.unpool()
-    learner.dataset.layout.rules.intercept = learner.dataset.trial.rules.intercept = new.intercept
-    if changed & {"loss", "huber_delta"}:
-        learner.deltas = np.full(len(new.targets), goal_of(new).delta)
-    if restarts:
-        theta[:, 0] *= new.intercept
+    steered = learner.dataset.rows and changed & _STEERS_THETA
+    theta = _theta_to_go_on_from(learner, new, changed) if steered else None
+    learner.adopt(new)
+    if theta is not None:
         learner.serve(theta)
         if new.mode == "batch":
             learner.serve_minimum()
     return learner
 
 
+def _theta_to_go_on_from(learner: Learner, new: Settings, changed: set[str]) -> Array:
+    leaves_pool = learner.pooled and not new.sources
+    theta = np.zeros(learner.dataset.theta_shape) if leaves_pool else learner.theta.copy()
+    theta[:, 0] *= new.intercept
+    if "initial" in changed or (learner.online and learner.online.diverged):
+        return initial_theta(new, theta, new.targets, new.intercept)
+    return theta
+
+
 def _changes_dataset(learner: Learner, new: Settings, changed: set[str]) -> bool:
-    old, has_text = (
-        learner.settings,
-        any(column.levels for column in learner.dataset.layout.columns),
-    )
-    yes_no_changed = "loss" in changed and "logistic" in (old.loss, new.loss)
+    old = learner.settings
     return (
         bool(changed & Dataset.model_fields.keys())
-        or yes_no_changed
-        or ("intercept" in changed and has_text)
+        or ("loss" in changed and "logistic" in (old.loss, new.loss))
+        or ("intercept" in changed and learner.dataset.layout.has_levels)
         or refits_rows(old) != refits_rows(new)
     )
 
@@ -94,9 +92,7 @@ def train(
     training = LiveTraining.parse({**objective, **options})
     if (training.loss == "logistic") != (learner.settings.loss == "logistic"):
         raise InputError("logistic loss changes what θ predicts, so set it with configure")
-    if training.intercept != learner.settings.intercept and any(
-        c.levels for c in dataset.layout.columns
-    ):
+    if training.intercept != learner.settings.intercept and dataset.layout.has_levels:
         raise InputError(
             "the intercept decides which levels have features, so set it with configure"
         )

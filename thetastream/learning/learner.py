@@ -69,10 +69,16 @@ class Learner:
         if self.pooled.rows:
             self.serve_minimum()
 
-    def unpool(self) -> None:
-        if self.pooled:
+    def adopt(self, settings: Settings) -> None:
+        """Take settings under which the rows so far mean what they did."""
+        old, self.settings = self.settings, settings
+        for rules in (self.dataset.layout.rules, self.dataset.trial.rules):
+            rules.intercept = settings.intercept
+        if (old.loss, old.huber_delta) != (settings.loss, settings.huber_delta):
+            self.deltas = np.full(len(settings.targets), goal_of(settings).delta)
+        if old.sources and not settings.sources:
             self.theta = np.zeros(self.dataset.theta_shape)
-        self.pooled, self.pooled_commits, self.pooling_fault = None, {}, ""
+            self.pooled, self.pooled_commits, self.pooling_fault = None, {}, ""
 
     def learn(self, rows: Rows) -> list[Rejection]:
         usable, rejections = self.dataset.check(rows)

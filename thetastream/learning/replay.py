@@ -31,13 +31,7 @@ def take(learner: Learner, rows: Rows, buffer: Buffer) -> tuple[Learner, list[Re
         before = dataset.trial.names, dataset.trial.verdict()
         dataset.trial.hear(rows)
         if before != (dataset.trial.names, dataset.trial.verdict()):
-            replay = _replay(
-                learner,
-                learner.settings,
-                copy.deepcopy(dataset.trial),
-                buffer,
-                before[0] is not None,
-            )
+            replay = _replay(learner, learner.settings, copy.deepcopy(dataset.trial), buffer)
             if replay.missing:  # too late: the columns stay as they are
                 dataset.trial.close()
             else:
@@ -52,7 +46,7 @@ def rebuild(learner: Learner, settings: Settings, buffer: Buffer) -> Learner:
     old, trial = learner.dataset, Learner.new(settings).dataset.trial
     for rows in buffer():
         trial.hear(rows, most=None)
-    replay = _replay(learner, settings, trial, buffer, old.trial.names is not None)
+    replay = _replay(learner, settings, trial, buffer)
     if old.rows and replay.newly_refused:
         refusal = replay.newly_refused[0]
         remedy = "use a new model"
@@ -71,15 +65,13 @@ def rebuild(learner: Learner, settings: Settings, buffer: Buffer) -> Learner:
     return replay.learner
 
 
-def _replay(
-    learner: Learner, settings: Settings, trial: Trial, buffer: Buffer, had_columns: bool
-) -> Replay:
+def _replay(learner: Learner, settings: Settings, trial: Trial, buffer: Buffer) -> Replay:
     old, replayed = learner.dataset, Learner.new(settings, trial)
     found, refused = 0, 0
     newly_refused: list[Rejection] = []
     for rows in buffer() if old.rows or old.rejected else ():
         rejections = replayed.learn(rows)
-        if not had_columns:
+        if not old.rows and not old.layout.columns:  # each was refused, and has been reported
             refused += rows.count
             continue
         usable, before = old.layout.check(rows)
@@ -92,14 +84,14 @@ def _replay(
     missing = max(0, old.rows - found)
     replayed.dataset.rows += missing
     replayed.dataset.rejected += max(0, old.rejected - refused)
-    if (
-        settings.mode == "manual"
-        and not learner.pooled
-        and replayed.dataset.features == old.features
-        and settings.targets == learner.settings.targets
-    ):
-        replayed.theta = learner.theta
-    if settings.sources:  # to serve until they are pooled again
-        replayed.pooled = learner.pooled or pool(settings, {})
-        replayed.theta = learner.theta if learner.pooled else np.zeros(replayed.pooled.theta_shape)
+    _carry_theta_over(learner, replayed)
     return Replay(replayed, missing, newly_refused)
+
+
+def _carry_theta_over(old: Learner, new: Learner) -> None:
+    """Where θ does not follow from the model's own rows."""
+    if new.settings.sources:  # to serve until they are pooled again
+        new.pooled = old.pooled or pool(new.settings, {})
+        new.theta = old.theta if old.pooled else np.zeros(new.pooled.theta_shape)
+    elif new.settings.mode == "manual" and new.view.features == old.view.features:
+        new.theta = old.theta if new.settings.targets == old.settings.targets else new.theta

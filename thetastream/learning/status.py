@@ -52,6 +52,8 @@ def _warnings(learner: Learner) -> Iterator[str]:
     settings = learner.settings
     if learner.pooling_fault:
         yield learner.pooling_fault
+    if settings.mode == "manual" and learner.dataset.rows and not learner.theta.any():
+        yield "θ is still zero: in manual mode, only train moves it"
     if learner.online and learner.online.diverged:
         yield (
             f"diverged: alpha {settings.alpha} is too large for these rows, and θ has stopped "

@@ -4,74 +4,32 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    AfterValidator,
     BaseModel,
-    BeforeValidator,
     ConfigDict,
     Field,
     ValidationError,
     model_validator,
 )
-from pydantic_core import from_json
 
 from thetastream.errors import InputError, suggestion
 from thetastream.schemas.limits import (
     MAX_FEATURES,
-    MAX_MAGNITUDE,
-    MAX_NAME_LENGTH,
     MAX_SOURCES,
     MAX_TARGETS,
     MAX_WINDOW,
-    check_model_name,
 )
-
-
-def _from_json(value: Any) -> Any:
-    """On the wire every value is text, and lists are JSON."""
-    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-        try:
-            return from_json(value)  # unlike json.loads, it refuses text that cannot be stored
-        except (ValueError, TypeError):
-            raise ValueError("it is not valid JSON") from None
-    return value
-
-
-def _as_list(value: Any) -> Any:
-    value = _from_json(value)
-    return [value] if isinstance(value, str) else value
-
-
-def _as_words(value: Any) -> Any:
-    value = _from_json(value)
-    words = value if isinstance(value, list | tuple) else [value]
-    return [str(word) if isinstance(word, int | float) else word for word in words]
-
-
-def _check_names(names: list[str]) -> list[str]:
-    if len(set(names)) < len(names):
-        raise ValueError("a column is named twice")
-    if any(name.startswith("_") for name in names):
-        raise ValueError('names that start with "_" are reserved')
-    return names
-
-
-def _plain_root(value: Any) -> Any:
-    return "1/sqrt(t)" if value == "1/√t" else value
-
-
-Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
-Names = Annotated[list[Name], BeforeValidator(_as_list), AfterValidator(_check_names)]
-ModelName = Annotated[str, AfterValidator(check_model_name)]
-VersionName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_.-]{0,127}$")]
-Number = Annotated[float, Field(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
-Positive = Annotated[float, Field(gt=0, le=MAX_MAGNITUDE)]
-Threshold = Annotated[float, Field(ge=1 / MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
-Penalty = Annotated[float, Field(ge=0, le=MAX_MAGNITUDE)]
-Count = Annotated[int, Field(ge=1, le=10**15)]
-Initial = Annotated[
-    list[Number] | dict[str, list[Number]] | Literal["current"], BeforeValidator(_from_json)
-]
-Schedule = Annotated[Literal["constant", "1/t", "1/sqrt(t)"], BeforeValidator(_plain_root)]
+from thetastream.schemas.values import (
+    Count,
+    Initial,
+    ModelNames,
+    Names,
+    Penalty,
+    Positive,
+    Schedule,
+    Threshold,
+    VersionName,
+    Words,
+)
 
 
 class Options(BaseModel):
@@ -172,7 +130,7 @@ class Dataset(Options):
     missing: Literal["reject", "mean"] = Field(
         default="reject", description="Reject a row with a missing feature, or fill it in."
     )
-    na: Annotated[list[Name], BeforeValidator(_as_words)] = Field(
+    na: Words = Field(
         default=[], max_length=100, description="More values that mean missing, such as -200."
     )
     half_life: Positive | None = Field(
@@ -207,7 +165,7 @@ class Settings(Objective, Descent, Dataset):
     id_lifetime: Positive = Field(
         default=7 * 86_400.0, description="Seconds for which a predicted row waits for its label."
     )
-    sources: Annotated[list[ModelName], BeforeValidator(_as_list)] = Field(
+    sources: ModelNames = Field(
         default=[], max_length=MAX_SOURCES, description="Models whose rows this one fits, pooled."
     )
 
@@ -228,10 +186,10 @@ class Settings(Objective, Descent, Dataset):
             raise ValueError("as rows arrive, scale cannot go with l1 or l2; use alpha=auto")
         return self
 
-    @property
-    def usual_mode(self) -> str:
-        """Only squared loss has a summary for `batch` mode to follow cheaply."""
-        return "batch" if self.loss == "squared" else "sgd"
+
+def usual_mode(loss: str) -> str:
+    """Only squared loss has a summary for `batch` mode to follow cheaply."""
+    return "sgd" if loss in ("huber", "logistic") else "batch"
 
 
 class Training(Objective, Descent):

@@ -47,6 +47,10 @@ class Layout:
             for column in [self.columns[j]]
         ]
 
+    @property
+    def has_levels(self) -> bool:
+        return any(column.levels for column in self.columns)
+
     @cached_property
     def wanted(self) -> Wanted:
         rules, names = self.rules, tuple(column.name for column in self.columns)
@@ -161,7 +165,7 @@ class Layout:
             self._crowd_out(j)
             return
         # With no intercept to stand for it, one first level needs an indicator.
-        if column.levels or not (self.rules.intercept or any(c.levels for c in self.columns)):
+        if column.levels or not (self.rules.intercept or self.has_levels):
             self.slots.append((j, len(column.levels)))
         column.levels.append(name)
 
