@@ -25,8 +25,8 @@ def fit(url: str) -> Iterator[Comparison]:
     yield in_memory.batch(1_000_000, 10)
     yield in_memory.batch(200_000, 100)
     yield in_memory.textbook_iterations()
-    yield in_memory.textbook_pass(1_000_000, 10)
-    yield in_memory.textbook_pass(200_000, 100)
+    yield from in_memory.textbook_pass(1_000_000, 10)
+    yield from in_memory.textbook_pass(200_000, 100)
     yield in_memory.auto_sgd()
 
 

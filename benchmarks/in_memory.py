@@ -1,5 +1,7 @@
 """Learning from arrays, with no Redis."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from sklearn.linear_model import Ridge, SGDRegressor
 
@@ -10,6 +12,7 @@ from thetastream.core.examples import Array
 from thetastream.learning.learner import Learner
 from thetastream.learning.replay import take
 from thetastream.schemas.options import Settings
+from thetastream.sklearn import GradientDescentRegressor
 from thetastream.tables.frames import as_rows, gather
 
 
@@ -38,26 +41,24 @@ def textbook_iterations() -> Comparison:
     return Comparison("`fit`, 1,000 textbook iterations, 1M × 10", ours, "NumPy loop", peer, 300)
 
 
-def textbook_pass(rows: int, features: int) -> Comparison:
+def textbook_pass(rows: int, features: int) -> Iterator[Comparison]:
+    """`partial_fit` is like for like. `fit` also summarises the rows, for J_min and statistics."""
     X, y = linear_data(rows, features)
-    alpha = 0.01 / features
+    alpha, size = 0.01 / features, shape(rows, features)
+    plain = {"penalty": None, "learning_rate": "constant", "eta0": alpha, "shuffle": False}
+    peer, theirs = best_time(lambda: SGDRegressor(**plain).partial_fit(X, y), 7)
+    theta = [*theirs.intercept_, *theirs.coef_]
 
-    def peer_pass() -> SGDRegressor:
-        return SGDRegressor(
-            penalty=None, learning_rate="constant", eta0=alpha, shuffle=False
-        ).partial_fit(X, y)
-
-    ours, run = best_time(lambda: fit(X, y, method="sgd", alpha=alpha, epochs=1), 5)
-    peer, model = best_time(peer_pass, 5)
-    assert np.allclose(run.theta["y"], [*model.intercept_, *model.coef_], rtol=1e-9)
-    return Comparison(
-        f"`fit`, one textbook `sgd` pass, {shape(rows, features)}",
-        ours,
-        "`partial_fit`",
-        peer,
-        2,
-        rows,
+    ours, model = best_time(
+        lambda: GradientDescentRegressor(method="sgd", alpha=alpha).partial_fit(X, y), 7
     )
+    assert np.allclose(np.r_[model.intercept_, model.coef_], theta, rtol=1e-9)
+    yield Comparison(
+        f"One textbook `sgd` pass by `partial_fit`, {size}", ours, "`SGDRegressor`", peer, 2, rows
+    )
+    ours, run = best_time(lambda: fit(X, y, method="sgd", alpha=alpha, epochs=1), 7)
+    assert np.allclose(run.theta["y"], theta, rtol=1e-9)
+    yield Comparison(f"The same by `fit`, {size}", ours, "`SGDRegressor`", peer, 2, rows)
 
 
 def auto_sgd(rows: int = 1_000_000, features: int = 10) -> Comparison:
@@ -75,6 +76,4 @@ def auto_sgd(rows: int = 1_000_000, features: int = 10) -> Comparison:
     )
     check(learner.theta[0], X, y, 0.1)
     peer = best_time(river)[0] * rows / len(records)
-    return Comparison(
-        f"`sgd` on auto, {shape(rows, features)}", ours, "River", peer, 50, rows
-    )
+    return Comparison(f"`sgd` on auto, {shape(rows, features)}", ours, "River", peer, 50, rows)

@@ -1,7 +1,7 @@
 """The options of commands. The wire, the command line and Python all use these names."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -27,6 +27,7 @@ from thetastream.schemas.values import (
     Positive,
     Schedule,
     Threshold,
+    Version,
     VersionName,
     Words,
 )
@@ -231,9 +232,7 @@ class Saving(Options):
 class Pinning(Options):
     """The options of `pin`."""
 
-    version: Annotated[
-        int | VersionName, Field(union_mode="left_to_right"), BeforeValidator(str)
-    ] = Field(description="The number or name of a version in the history.")
+    version: Version = Field(description="The number or name of a version in the history.")
 
 
 class Cancellation(Options):
