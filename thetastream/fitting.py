@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field, PrivateAttr
 
 from thetastream.core.examples import Array
+from thetastream.core.parallel import own_threads
 from thetastream.errors import InputError
 from thetastream.learning.dataset import Dataset
 from thetastream.learning.intervals import Interval, IntervalPredictor
@@ -111,6 +112,7 @@ def _read(
     return dataset, kept, sampler, rejections
 
 
+@own_threads()
 def _fit(
     source: Iterable[Rows], options: FitOptions, on_progress: Callable[[Result], None] | None
 ) -> Fit:

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from thetastream.core.examples import Array, Examples
@@ -16,6 +17,7 @@ from thetastream.learning.online import Online
 from thetastream.learning.rules import goal_of
 from thetastream.schemas.documents import FAILED
 from thetastream.schemas.options import Settings
+from thetastream.tables.faults import are_numbers
 
 
 class GradientDescentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -101,9 +103,10 @@ class GradientDescentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[m
         """The rows that count, and whether `y` was flat."""
         if self.loss == "logistic":
             raise InputError("a regressor takes squared or huber loss; see thetastream.fit")
-        X, y = validate_data(
-            self, X, y, dtype=np.float64, multi_output=True, y_numeric=True, reset=reset
-        )
+        form = {"dtype": np.float64, "multi_output": True, "y_numeric": True}
+        X, y = validate_data(self, X, y, reset=reset, ensure_all_finite=False, **form)
+        if not are_numbers(X):  # the quicker check; scikit-learn's then words the error
+            assert_all_finite(X, input_name="X")
         if weights is not None:
             weights = _check_sample_weight(weights, X, dtype=np.float64, ensure_non_negative=True)
         rows = Examples(X, np.asarray(y, float).reshape(len(X), -1), weights)

@@ -50,6 +50,8 @@ COMMANDS = {
 
 
 def main() -> NoReturn:
+    # BLAS's threads would only fight Redis or the file reader for the cores. NumPy reads this once.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

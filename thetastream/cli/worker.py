@@ -2,7 +2,6 @@
 
 import gc
 import logging
-import os
 import signal
 import threading
 from collections.abc import Iterator
@@ -46,9 +45,6 @@ def prepared_worker(url: str | None) -> "Worker":
 @contextmanager
 def tuning_process() -> Iterator[None]:
     """Set this process up for a long life. The heavy imports go inside the block."""
-    # The matrices are small, so BLAS threads would only fight Redis for the cores.
-    # NumPy reads this once, on import.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     yield
     # A read makes many thousands of objects and no cycles: collecting during it is wasted work.
     gc.freeze()

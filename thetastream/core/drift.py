@@ -5,7 +5,6 @@ that half now do, as when they double. Counting, and not measuring, makes it bli
 """
 
 from dataclasses import dataclass
-from math import log
 
 import numpy as np
 
@@ -13,8 +12,8 @@ from thetastream.core.compiled import IN_MATRIX, MATRIX, kernel
 from thetastream.core.examples import Array
 
 _USUAL, _RAISED, _FALLEN = 0.2, 0.5, 0.03  # the share of errors past the bar
-_RISE_STEPS = log((1 - _RAISED) / (1 - _USUAL)), log(_RAISED / _USUAL)
-_FALL_STEPS = log((1 - _FALLEN) / (1 - _USUAL)), log(_FALLEN / _USUAL)
+_RISE_STEPS = np.log([(1 - _RAISED) / (1 - _USUAL), _RAISED / _USUAL])
+_FALL_STEPS = np.log([(1 - _FALLEN) / (1 - _USUAL), _FALLEN / _USUAL])
 _ALARM, _FALL_ALARM = 15.0, 12.0  # in nats: chance alone gets there about once in e^this rows
 _CALIBRATION_ROWS, _MEMORY_ROWS = 100, 2000
 _MOST_ALARMS = 10
@@ -50,14 +49,14 @@ def _watch(predictions: Array, Y: Array, state: Array, alarms: Array) -> int:
                     s[_BAR], s[_USUAL_SQUARE] = _bar(s, _FIRST_ERRORS)
                 continue
             passes = error > max(s[_BAR], 1e-9 * abs(Y[i, target]))  # rounding is no drift
-            gain = 1 / min(s[_SEEN], _MEMORY_ROWS)
+            gain = 1 / s[_SEEN] if s[_SEEN] < _MEMORY_ROWS else 1 / _MEMORY_ROWS
             s[_BAR] *= 1 + 2.2 * gain * (passes - _USUAL)
-            s[_RISE] = max(0.0, s[_RISE] + (_RISE_STEPS[1] if passes else _RISE_STEPS[0]))
-            s[_FALL] = max(0.0, s[_FALL] + (_FALL_STEPS[1] if passes else _FALL_STEPS[0]))
+            s[_RISE] = max(0.0, s[_RISE] + _RISE_STEPS[int(passes)])
+            s[_FALL] = max(0.0, s[_FALL] + _FALL_STEPS[int(passes)])
             if s[_RISE] < _ALARM / 3:
                 s[_USUAL_SQUARE] += gain * (error**2 - s[_USUAL_SQUARE])
-            s[_RISING_SQUARES] = s[_RISING_SQUARES] + error**2 if s[_RISE] else 0.0
-            s[_RISING_ROWS] = s[_RISING_ROWS] + 1 if s[_RISE] else 0.0
+            s[_RISING_SQUARES] = (s[_RISING_SQUARES] + error**2) * (s[_RISE] > 0)
+            s[_RISING_ROWS] = (s[_RISING_ROWS] + 1) * (s[_RISE] > 0)
             if s[_RISE] > _ALARM and count < len(alarms):
                 alarms[count, 0], alarms[count, 1] = i, target
                 alarms[count, 2] = np.sqrt(s[_USUAL_SQUARE])

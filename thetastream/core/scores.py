@@ -16,7 +16,7 @@ WEIGHT, ABSOLUTE, SQUARED, BASELINE_ABSOLUTE, BASELINE_SQUARED, LOSS = range(6)
 def _score(
     H: Array, Y: Array, weights: Array, loss: int, deltas: Array, sums: Array, means: Array
 ) -> None:
-    row, k = np.zeros(6), len(means)
+    row, k, each = np.zeros(6), len(means), 1 / len(means)
     for i in range(len(H)):
         for term in range(6):
             row[term] = term == WEIGHT
@@ -24,10 +24,10 @@ def _score(
             y = Y[i, target]
             error, baseline = response(loss, H[i, target]) - y, means[target] - y
             means[target] -= baseline * weights[i] / (sums[0, WEIGHT] + weights[i])
-            row[ABSOLUTE] += abs(error) / k
-            row[SQUARED] += error**2 / k
-            row[BASELINE_ABSOLUTE] += abs(baseline) / k
-            row[BASELINE_SQUARED] += baseline**2 / k
+            row[ABSOLUTE] += abs(error) * each
+            row[SQUARED] += error**2 * each
+            row[BASELINE_ABSOLUTE] += abs(baseline) * each
+            row[BASELINE_SQUARED] += baseline**2 * each
             row[LOSS] += value(loss, H[i, target], y, deltas[target])
         for term in range(6):
             sums[0, term] += weights[i] * row[term]

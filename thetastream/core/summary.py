@@ -7,9 +7,11 @@ import numpy as np
 from scipy.linalg import lapack
 
 from thetastream.core.examples import Array, Examples, select, select_slopes
+from thetastream.core.parallel import in_parallel
 from thetastream.core.triangles import absorb, reciprocal_condition, triangulate
 
-_BLOCK_CELLS = 50_000  # a block of rows stays in the processor's cache
+_BLOCK_ROWS = 4096  # few enough to stay in the processor's cache
+_NARROW = 24  # fewer columns than this are quicker to copy a column at a time
 _FEW_ROWS = 128  # up to here, orthogonal steps cost no more than moments
 
 
@@ -98,9 +100,8 @@ class Summary:
         Sums of products square the condition number, so they serve only while the features are
         far from collinear and the fit is not all but perfect.
         """
-        moments = self.factor.T @ self.factor
-        for block in _blocks(examples, self.origin):
-            moments += block.T @ block
+        parts = in_parallel(lambda rows: _moments(rows, self.origin), examples)
+        moments = sum(parts, self.factor.T @ self.factor)
         norms = np.sqrt(moments.diagonal())
         divisors = np.where(norms > 0, norms, 1.0)
         correlations = moments / divisors / divisors[:, None]
@@ -117,17 +118,27 @@ class Summary:
         return scaled
 
 
+def _moments(examples: Examples, origin: Array) -> Array:
+    return sum((block.T @ block for block in _blocks(examples, origin)), np.zeros((1, 1)))
+
+
 def _blocks(examples: Examples, origin: Array) -> Iterator[Array]:
     """The rows √weight · [1, x − origin, y − origin], a block at a time, in one reused buffer."""
     d, width = examples.X.shape[1], 1 + len(origin)
-    size = min(len(examples), max(_BLOCK_CELLS // width, 1000))
-    buffer = np.empty((width, size))
+    size = min(len(examples), _BLOCK_ROWS)
+    buffer = np.empty((size, width), order="F" if width < _NARROW else "C")
     for start in range(0, len(examples), size):
         part = examples[start : start + size]
-        block = buffer[:, : len(part)]
-        block[0] = 1.0
-        np.subtract(part.X.T, origin[:d, None], out=block[1 : 1 + d])
-        np.subtract(part.Y.T, origin[d:, None], out=block[1 + d :])
+        block = buffer[: len(part)]
+        block[:, 0] = 1.0
+        # Transposed, so that NumPy's inner loop runs along whichever way the buffer lies.
+        np.subtract(
+            part.X.T,
+            origin[:d, None],
+            out=block.T[1 : 1 + d],
+            order="C" if width < _NARROW else "F",
+        )
+        np.subtract(part.Y, origin[d:], out=block[:, 1 + d :])
         if part.weights is not None:
-            block *= np.sqrt(part.weights)
-        yield block.T
+            block *= np.sqrt(part.weights)[:, None]
+        yield block

@@ -55,7 +55,7 @@ class Sampler:
         ends = np.cumsum([len(part) for part in self.parts], dtype=int)
         *masks, _ = np.split(self._random.permutation(ends.max(initial=0)) < room, ends)
         pairs = zip(self.parts, masks, strict=True)
-        self.parts = [part.only(mask) for part, mask in pairs if mask.any()]
+        self.parts = [part if mask.all() else part.only(mask) for part, mask in pairs if mask.any()]
 
 
 @dataclass(frozen=True)

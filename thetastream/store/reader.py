@@ -12,7 +12,7 @@ from thetastream.store.log import START
 from thetastream.tables.page import Bytes, Page
 from thetastream.tables.table import Places
 
-_READ_BYTES = 8 * 2**20
+_READ_BYTES = 4 * 2**20
 _FEWEST_ENTRIES, _MOST_ENTRIES = 8, 8192
 _RETURN, _ZERO = b"\r0"
 
@@ -65,7 +65,7 @@ def page_of(reply: bytes | bytearray) -> Page:
 
 def _next_count(page: Page) -> int:
     affordable = _READ_BYTES * len(page) // int(page.sizes.sum()) if page else _FEWEST_ENTRIES
-    return max(1, min(max(4 * len(page), _FEWEST_ENTRIES), affordable, _MOST_ENTRIES))
+    return max(1, min(max(16 * len(page), _FEWEST_ENTRIES), affordable, _MOST_ENTRIES))
 
 
 @kernel(inline=True)

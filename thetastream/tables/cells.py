@@ -1,5 +1,6 @@
 """What counts as a number. Pydantic checks whole columns, and single cells only after a failure."""
 
+import struct
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -36,7 +37,7 @@ def table_of(
 def parse_numerals(array: bytes) -> Array:
     """A JSON array of numbers."""
     numbers = _NUMBERS.validate_json(array)
-    return np.fromiter(numbers, float, len(numbers))
+    return np.frombuffer(bytearray(struct.pack(f"{len(numbers)}d", *numbers)))
 
 
 def parse_column(cells: Sequence[Any]) -> tuple[Array, Text | None]:

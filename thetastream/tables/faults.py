@@ -54,12 +54,16 @@ def find_faults(
     return faults
 
 
-def _not_numbers(numbers: Array) -> Mask | None:
-    flat = numbers.ravel(order="K")
+def are_numbers(values: Array) -> bool:
+    """One quick pass, which any NaN or huge value fails."""
     with np.errstate(all="ignore"):
-        if flat @ flat <= MAX_MAGNITUDE**2:  # one quick pass, which any NaN or huge value fails
-            return None
-    return ~(np.abs(numbers) <= MAX_MAGNITUDE)
+        if values.flags.forc:
+            return bool(np.dot(flat := values.ravel(order="K"), flat) <= MAX_MAGNITUDE**2)
+        return bool(np.einsum("ij,ij", values, values) <= MAX_MAGNITUDE**2)
+
+
+def _not_numbers(numbers: Array) -> Mask | None:
+    return None if are_numbers(numbers) else ~(np.abs(numbers) <= MAX_MAGNITUDE)
 
 
 def _excuse(bad: Mask, rows: Aligned, kinds: Sequence[str], gaps_allowed: bool) -> None:

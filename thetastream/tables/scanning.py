@@ -44,7 +44,10 @@ def numerals_as_json(data: Bytes, spans: Places, cells: Places) -> tuple[Bytes, 
         start, end = spans[cells[i], 0], spans[cells[i], 1]
         array[size] = _COMMA
         if end - start <= _LONGEST_NUMERAL and _numeral_end(data, start, end) == end:
-            for at in range(end - start):
+            # A copy of fixed length needs no branch; the next cell overwrites the excess.
+            for at in range(
+                _LONGEST_NUMERAL if start + _LONGEST_NUMERAL <= len(data) else end - start
+            ):
                 array[np.uint64(size + 1 + at)] = data[np.uint64(start + at)]
             size += 1 + end - start
         else:

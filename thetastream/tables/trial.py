@@ -39,10 +39,10 @@ class Ballot:
         voters = is_number | (text.codes >= 0) if text else is_number
         self.gaps |= not voters.all()
         chosen = np.flatnonzero(voters)[: TRIAL_ROWS - self.numbers - sum(self.looks.values())]
-        numbers = values[chosen[is_number[chosen]]].tolist()
+        numbers = values[chosen[is_number[chosen]]]
         self.numbers += len(numbers)
-        for number in numbers:  # one at a time, so that how rows were read cannot change the sum
-            self.total += number
+        # Added one at a time, so that how the rows were read cannot change the sum.
+        self.total = float(np.append(self.total, numbers).cumsum()[-1])
         for code, votes in Counter(text.codes[chosen].tolist()).items() if text else ():
             if text and code >= 0:
                 label = plain(text.labels[code])

@@ -88,9 +88,12 @@ class Source:
             for _ in range(skip):
                 file.readline()
             while chunk := file.read(size):
-                lines = [chunk.removeprefix("\ufeff"), file.readline()]
-                quotes = sum(text.count('"') for text in lines if '"' in text)
-                while quotes % 2 and len(lines) < _LINES_IN_A_CELL:
-                    lines.append(file.readline())
-                    quotes += lines[-1].count('"')
-                yield "".join(lines).removesuffix("\x1a").removesuffix("\n")
+                chunk, ending = chunk.removeprefix("\ufeff"), [file.readline()]
+                quotes = sum(text.count('"') for text in (chunk, *ending) if '"' in text)
+                while quotes % 2 and len(ending) < _LINES_IN_A_CELL:
+                    ending.append(file.readline())
+                    quotes += ending[-1].count('"')
+                if rest := "".join(ending):  # trimmed by itself, to spare a copy of the chunk
+                    yield chunk + rest.removesuffix("\x1a").removesuffix("\n")
+                else:
+                    yield chunk.removesuffix("\x1a").removesuffix("\n")
