@@ -1,6 +1,8 @@
 """The closed form: slopes that minimise ‖Rw − t‖ for a triangular R, whatever its rank."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +19,17 @@ _LEAST_SPREAD = 1e-100  # with less, a slope could overflow
 class Solution:
     slopes: Array  # d × k
     rank: int
-    whitener: Array  # d × rank: times its transpose, the inverse of RᵀR
     constant: NDArray[np.bool_]  # features that never vary: their slope is 0
     collinear: NDArray[np.bool_]  # features that can stand in for each other
+    _invert: Callable[[], Array]
+
+    @cached_property
+    def whitener(self) -> Array:
+        """d × rank: times its transpose, the inverse of RᵀR."""
+        whitener = np.zeros((len(self.constant), self.rank))
+        if self.rank:
+            whitener[~self.constant] = self._invert()
+        return whitener
 
 
 def solve(factor: Array, mean: Array, d: int) -> Solution:
@@ -29,25 +39,25 @@ def solve(factor: Array, mean: Array, d: int) -> Solution:
     scale = spread + 1e-3 * np.abs(mean[:d])
     varies = spread > np.maximum(_RANK_TOLERANCE * scale, _LEAST_SPREAD)
     slopes, collinear = np.zeros((d, len(factor) - d)), np.zeros(d, dtype=bool)
-    size = rank = int(varies.sum())
-    whitener = np.zeros((d, size))
+    size = int(varies.sum())
     if size < d:
         factor = triangulate(np.delete(factor, np.flatnonzero(~varies), axis=1))
-    if size:
-        R, targets = factor[:size, :size], factor[:size, size:]
-        scaled = R / scale[varies]
-        # The condition number is relative, and rounding is judged against the scale itself.
-        if reciprocal_condition(scaled) * np.abs(scaled).max() > 10 * _RANK_TOLERANCE:
-            slopes[varies] = lapack.dtrtrs(R, targets)[0]
-            whitener[varies] = lapack.dtrtri(R)[0]
-        else:
-            U, steepness, Vt = svd(scaled, check_finite=False)
-            rank = int((steepness > _RANK_TOLERANCE).sum())
-            whitener = whitener[:, :rank]
-            whitener[varies] = Vt[:rank].T / steepness[:rank] / scale[varies, None]
-            slopes = whitener @ (U[:, :rank].T @ targets)
-            collinear[varies] = column_norms(Vt[rank:]) > 1e-6
-    return Solution(slopes, rank, whitener, ~varies, collinear)
+    R, targets = factor[:size, :size], factor[:size, size:]
+    scaled = R / scale[varies]
+    # The condition number is relative, and rounding is judged against the scale itself.
+    if (
+        not size
+        or reciprocal_condition(scaled) * (spread[varies] / scale[varies]).max()
+        > 10 * _RANK_TOLERANCE
+    ):
+        slopes[varies] = lapack.dtrtrs(R, targets)[0] if size else 0.0
+        return Solution(slopes, size, ~varies, collinear, lambda: lapack.dtrtri(R)[0])
+    U, steepness, Vt = svd(scaled, check_finite=False)
+    rank = int((steepness > _RANK_TOLERANCE).sum())
+    inverse = Vt[:rank].T / steepness[:rank] / scale[varies, None]
+    slopes[varies] = inverse @ (U[:, :rank].T @ targets)
+    collinear[varies] = column_norms(Vt[rank:]) > 1e-6
+    return Solution(slopes, rank, ~varies, collinear, lambda: inverse)
 
 
 def lasso(factor: Array, penalties: Array) -> Array:

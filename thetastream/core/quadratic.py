@@ -115,7 +115,7 @@ class Quadratic(Cost):
         """The θ′ with θ′ = θ − rate · ∇J(θ′) on standardised features."""
         stiffness = self.standardising.spread[:, None] / np.sqrt(rate)
         tether = np.hstack([np.eye(self.d), theta[:, 1:].T]) * stiffness
-        stepped = replace(self, factor=absorb(self.factor, tether)).minimum
+        stepped = replace(self, factor=absorb(self.factor, tether, triangular=True)).minimum
         stepped[:, 0] += self.errors(theta)[0] / (1 + rate)
         return stepped
 

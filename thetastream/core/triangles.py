@@ -6,12 +6,15 @@ from scipy.linalg import lapack
 from thetastream.core.examples import Array
 
 
-def absorb(factor: Array, rows: Array) -> Array:
-    """The factor of `factor` stacked on `rows`, by orthogonal steps, which lose no digits."""
+def absorb(factor: Array, rows: Array, triangular: bool = False) -> Array:
+    """The factor of `factor` stacked on `rows`, by orthogonal steps, which lose no digits.
+
+    It takes a third of the work if the rows are `triangular` too.
+    """
     if not rows.size:
         return factor
-    panel = min(len(factor), 4 if len(factor) <= 64 else 16)
-    stacked: Array = lapack.dtpqrt(0, panel, factor, rows)[0]
+    panel = min(len(factor), 4 if len(factor) <= 64 else 16 if len(factor) <= 256 else 32)
+    stacked: Array = lapack.dtpqrt(len(rows) * triangular, panel, factor, rows)[0]
     return stacked
 
 

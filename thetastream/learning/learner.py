@@ -146,7 +146,7 @@ class Learner:
         dataset = self.dataset
         memory = max(dataset.window_size or dataset.half_life or np.inf, 1000)
         while len(examples):
-            size = max(1, int(min(dataset.rows, memory)) // 4, len(dataset.slots) ** 2 // 1000)
+            size = max(1, int(min(dataset.rows, memory)) // 4, len(dataset.slots) ** 2 // 400)
             piece, examples = examples[:size], examples[size:]
             self._score(piece, predict(self.theta, piece.X))
             dataset.add(piece)

@@ -1,6 +1,7 @@
 """Reading a model's input in bulk: the reply is kept as bytes, and indexed by compiled code."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from weakref import WeakSet
 
 import numpy as np
@@ -12,7 +13,7 @@ from thetastream.store.log import START
 from thetastream.tables.page import Bytes, Page
 from thetastream.tables.table import Places
 
-_READ_BYTES = 4 * 2**20
+_FEWEST_BYTES, _MOST_BYTES = 4 * 2**20, 64 * 2**20
 _FEWEST_ENTRIES, _MOST_ENTRIES = 8, 8192
 _RETURN, _ZERO = b"\r0"
 
@@ -30,11 +31,16 @@ class Reader:
         self._ahead: tuple[str, Callable[[], Page]] | None = None
 
     def read(self, after: str) -> Page:
+        """A small read of a long backlog is made again, larger: that costs less than a commit."""
         ahead, self._ahead = self._ahead, None
         _READING_AHEAD.discard(self)
-        return (
-            ahead[1] if ahead and ahead[0] == after else self._ask(f"({after}", "+", self._count)
-        )()
+        ask = partial(self._ask, f"({after}", "+")
+        page = (ahead[1] if ahead and ahead[0] == after else ask(self._count))()
+        while len(page) == self._count and 2 * len(page) <= (count := _next_count(page)):
+            if b"_command" in page.data.tobytes():  # only the entries before it can be used
+                break
+            self._count, page = count, ask(count)()
+        return page
 
     def expect(self, page: Page, more: bool) -> None:
         """Note what was used of a read. With more to come, Redis prepares it while we learn."""
@@ -64,8 +70,13 @@ def page_of(reply: bytes | bytearray) -> Page:
 
 
 def _next_count(page: Page) -> int:
-    affordable = _READ_BYTES * len(page) // int(page.sizes.sum()) if page else _FEWEST_ENTRIES
-    return max(1, min(max(16 * len(page), _FEWEST_ENTRIES), affordable, _MOST_ENTRIES))
+    """A commit costs the square of the columns, so wide rows are read in more bytes at a time."""
+    if not page:
+        return _FEWEST_ENTRIES
+    fields = int(page.heads[-1]) // len(page) // 2
+    budget = min(max(_FEWEST_BYTES, 64 * fields**2), _MOST_BYTES)
+    affordable = budget * len(page) // int(page.sizes.sum())
+    return max(1, min(16 * len(page), affordable, _MOST_ENTRIES))
 
 
 @kernel(inline=True)
