@@ -10,7 +10,7 @@ from thetastream.errors import InputError
 from thetastream.learning.learner import Learner, refits_rows
 from thetastream.learning.replay import Buffer, rebuild
 from thetastream.learning.report import describe_dataset
-from thetastream.learning.rules import initial_theta
+from thetastream.learning.rules import initial_or_zero, initial_theta
 from thetastream.learning.training import Trainer
 from thetastream.schemas.options import (
     Dataset,
@@ -58,9 +58,9 @@ def _theta_to_go_on_from(learner: Learner, new: Settings, changed: set[str]) -> 
     leaves_pool = learner.pooled and not new.sources
     theta = np.zeros(learner.dataset.theta_shape) if leaves_pool else learner.theta.copy()
     theta[:, 0] *= new.intercept
-    if "initial" in changed or (learner.online and learner.online.diverged):
+    if "initial" in changed:
         return initial_theta(new, theta, new.targets, new.intercept)
-    return theta
+    return initial_or_zero(new, theta) if learner.online and learner.online.diverged else theta
 
 
 def _changes_dataset(learner: Learner, new: Settings, changed: set[str]) -> bool:

@@ -10,12 +10,11 @@ from thetastream.core.examples import Array, Examples, predict, select_slopes
 from thetastream.core.losses import response
 from thetastream.core.row_cost import RowCost
 from thetastream.core.scores import Scores
-from thetastream.errors import InputError
 from thetastream.learning.dataset import Dataset
 from thetastream.learning.online import Online
 from thetastream.learning.pooling import pool
 from thetastream.learning.report import finite
-from thetastream.learning.rules import goal_of, initial_theta
+from thetastream.learning.rules import goal_of, initial_or_zero
 from thetastream.schemas.documents import Drift, Rejection
 from thetastream.schemas.options import Settings
 from thetastream.tables.table import Rows
@@ -94,7 +93,7 @@ class Learner:
             if sources is not None:
                 self._select(sources)
             if not self.dataset.rows:
-                self.theta = self._first_theta()
+                self.theta = initial_or_zero(self.settings, np.zeros(self.dataset.theta_shape))
             with np.errstate(all="ignore"):  # a diverging rule overflows, and is reported
                 react(examples)
         return rejections
@@ -134,13 +133,6 @@ class Learner:
             )
         return None
 
-    def _first_theta(self) -> Array:
-        zero, settings = np.zeros(self.dataset.theta_shape), self.settings
-        try:
-            return initial_theta(settings, zero, settings.targets, settings.intercept)
-        except InputError:  # set before the features were known; the model's warnings say so
-            return zero
-
     def _follow_minimum(self, examples: Examples) -> None:
         """Solve again each time the dataset changes by a quarter, so rows are scored fairly."""
         dataset = self.dataset
@@ -161,12 +153,13 @@ class Learner:
         online = self.online or Online.start(self.settings, self.theta, self.deltas, self.dataset)
         self.online, self.deltas = online, online.deltas
         stepping = online.rows_to_last_step(len(examples), self.settings)
-        for piece, moves_theta in ((examples[:stepping], True), (examples[stepping:], False)):
-            if len(piece):
-                self._score(
-                    piece, online.learn(piece, self.settings), 0 if moves_theta else stepping
-                )
-                self.theta = online.theta if moves_theta else self.theta
+        whole, waiting = examples[:stepping], examples[stepping:]
+        if whole:
+            self._score(whole, online.learn(whole, self.settings))
+            self.theta = online.theta
+        if waiting:
+            self._score(waiting, online.learn(waiting, self.settings), offset=stepping)
+            self.theta = online.theta if online.diverged else self.theta
         self.dataset.add(examples)
 
     def _score(self, examples: Examples, H: Array, offset: int = 0) -> None:

@@ -1,5 +1,6 @@
 """The descent that runs as rows arrive, in `sgd` and `minibatch` mode."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
@@ -78,9 +79,15 @@ class Online:
             return self.adaptive.learn(examples, goal, batch_size, _retention(settings))
         assert self.textbook
         assert rule
-        if self.scaler and not self.diverged:
-            examples = self.scaler.standardise(examples, centred=settings.intercept)
-        return self.textbook.learn(examples, rule, goal, batch_size)
+        if not self.scaler or self.diverged:
+            return self.textbook.learn(examples, rule, goal, batch_size)
+        before = deepcopy(self.scaler)
+        standardised = self.scaler.standardise(examples, centred=settings.intercept)
+        H = self.textbook.learn(standardised, rule, goal, batch_size)
+        if self.diverged:  # the scale stops where θ did, however many rows this read brought
+            before.standardise(examples[: len(H)], centred=settings.intercept)
+            self.scaler = before
+        return H
 
 
 def _batch_size(settings: Settings) -> int:

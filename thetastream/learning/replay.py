@@ -93,5 +93,10 @@ def _carry_theta_over(old: Learner, new: Learner) -> None:
     if new.settings.sources:  # to serve until they are pooled again
         new.pooled = old.pooled or pool(new.settings, {})
         new.theta = old.theta if old.pooled else np.zeros(new.pooled.theta_shape)
-    elif new.settings.mode == "manual" and new.view.features == old.view.features:
-        new.theta = old.theta if new.settings.targets == old.settings.targets else new.theta
+    elif new.settings.mode == "manual" and _terms(new) == _terms(old):
+        new.theta = old.theta.copy()
+        new.theta[:, 0] *= new.settings.intercept
+
+
+def _terms(learner: Learner) -> tuple[list[str], list[str]]:
+    return learner.view.features, learner.settings.targets

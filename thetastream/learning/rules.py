@@ -6,7 +6,7 @@ from thetastream.core import losses
 from thetastream.core.examples import Array
 from thetastream.core.rule import Rule
 from thetastream.errors import InputError
-from thetastream.schemas.options import Descent, Objective
+from thetastream.schemas.options import Descent, Objective, Settings
 
 _DECAY = {"constant": 0.0, "1/t": 1.0, "1/sqrt(t)": 0.5}
 _LOSSES = {"squared": losses.SQUARED, "huber": losses.HUBER, "logistic": losses.LOGISTIC}
@@ -45,3 +45,11 @@ def initial_theta(options: Descent, current: Array, targets: list[str], intercep
     theta = np.array(rows, dtype=float)
     theta[:, 0] *= intercept
     return theta
+
+
+def initial_or_zero(settings: Settings, current: Array) -> Array:
+    """`initial` may have been set for other features; the model's warnings then say so."""
+    try:
+        return initial_theta(settings, current, settings.targets, settings.intercept)
+    except InputError:
+        return np.zeros(current.shape)

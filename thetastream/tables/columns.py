@@ -11,7 +11,8 @@ from thetastream.tables.spelling import plain
 from thetastream.tables.table import Places, Text
 
 # A crowded column outgrew its levels. It gives no features, but its rows are checked as before.
-Kind = Literal["number", "text", "crowded", "left out"]
+# One that is on trial may hold any value.
+Kind = Literal["number", "text", "crowded", "left out", "on trial"]
 
 MISSING_LEVEL = "(missing)"
 _SPELLINGS_KEPT = 5

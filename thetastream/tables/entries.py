@@ -30,6 +30,7 @@ class Producers:
 
     last_seq: dict[str, int] = field(default_factory=dict)
     files: dict[str, int] = field(default_factory=dict)  # apart, so that chatter cannot oust them
+    at_reset: dict[str, int] = field(default_factory=dict)  # `last_seq`, as the last reset found it
 
     def admit(self, producer: str, seq: int) -> bool:
         """Whether this entry is new, and not sent again."""
@@ -39,6 +40,14 @@ class Producers:
         if len(known) > _REMEMBERED_PRODUCERS:
             del known[next(iter(known))]
         return seq > last
+
+    def reset(self) -> None:
+        """A file may now be pushed again. Any other repeat is still a repeat."""
+        self.files, self.at_reset = {}, dict(self.last_seq)
+
+    def rewound(self) -> "Producers":
+        """For reading the buffered entries again."""
+        return Producers(dict(self.at_reset))
 
 
 class Reading:

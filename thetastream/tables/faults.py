@@ -75,9 +75,8 @@ def _excuse(bad: Mask, rows: Aligned, kinds: Sequence[str], gaps_allowed: bool) 
             bad[:, j] |= text.codes != NOT_TEXT
         elif j < len(kinds):
             too_long = np.array([len(label) > MAX_NAME_LENGTH for label in text.labels] + [False])
-            unusable = (text.codes == UNREADABLE) | (
-                too_long[np.maximum(text.codes, -1)] & (kinds[j] == "text")
-            )
+            too_long &= kinds[j] != "on trial"
+            unusable = (text.codes == UNREADABLE) | too_long[np.maximum(text.codes, -1)]
             bad[:, j] = np.where(text.codes == NOT_TEXT, bad[:, j], unusable)
     bad[:, [kind == "left out" for kind in kinds]] = False
 

@@ -39,20 +39,15 @@ class Late:
             text = [field.decode() for field in fields]
         except UnicodeDecodeError:
             raise InputError("the entry is not UTF-8") from None
-        given = record_of(
-            [
-                pair
-                for pair in zip(text[::2], text[1::2], strict=True)
-                if pair[0] not in _NOT_COLUMNS
-            ]
-        )
+        names, values = text[::2], text[1::2]
+        if "_command" in names and "_label" in names:
+            raise InputError("a command takes no _label; send the label as an entry of its own")
+        pairs = zip(names, values, strict=True)
+        given = record_of([pair for pair in pairs if pair[0] not in _NOT_COLUMNS])
         if not isinstance(given, dict):
             raise InputError(f'the field "{given.name:.80}" is named twice')
-        is_label = "_label" in given
-        row_id, served = (
-            given.pop("_label" if is_label else "_id", None),
-            given.pop("_served", "{}"),
-        )
+        is_label, served = "_label" in given, given.pop("_served", "{}")
+        row_id = given.pop("_label" if is_label else "_id", None)
         row_id = "" if row_id is None else check_id(row_id)
         record = parse_json(given["_json"].encode()) if given.keys() == {"_json"} else given
         if not isinstance(record, dict) or any(

@@ -64,10 +64,10 @@ class Layout:
         kinds = [column.kind for column in self.columns]
         faults = find_faults(aligned, self.wanted.inputs, kinds, self.rules, self.rules.fills)
         aligned = _without(aligned, faults, rejections)
-        for j, column in (
-            enumerate(self.columns) if self.rules.categorical or self.rules.fills else ()
-        ):
-            aligned = _without(aligned, self._further_faults(aligned, j, column), rejections)
+        if self.rules.fills:
+            aligned = _without(aligned, self._gaps_with_no_mean(aligned), rejections)
+        for j in range(len(self.columns)) if self.rules.categorical else ():
+            aligned = _without(aligned, self._levels_past_limit(aligned, j), rejections)
         rejections.sort(key=lambda refusal: refusal.row)
         return aligned, list(map(rows.locate, rejections))
 
@@ -178,20 +178,22 @@ class Layout:
         self.columns[j] = Column(self.columns[j].name, "crowded", note)
         self.slots = [slot for slot in self.slots if slot[0] != j]
 
-    def _further_faults(self, rows: Aligned, j: int, column: Column) -> Faults:
-        """The faults that depend on the rows before."""
-        if column.kind == "number" and self.rules.fills and column.mean is None:
-            leading = np.flatnonzero(np.isnan(rows.inputs[:, j]).cumprod())
-            return dict.fromkeys(
-                leading.tolist(), ("the value is missing, with no mean yet", column.name, "")
-            )
-        if column.kind == "text" and self.rules.is_categorical(column.name) and self.rules.targets:
-            cells = column.number_levels(rows.inputs[:, j], rows.texts.get(j)).of_cells
-            reason = f"a categorical column has at most {MAX_CATEGORICAL_LEVELS} levels"
-            return dict.fromkeys(
-                np.flatnonzero(cells >= MAX_CATEGORICAL_LEVELS).tolist(), (reason, column.name, "")
-            )
-        return {}
+    def _gaps_with_no_mean(self, rows: Aligned) -> Faults:
+        """A refused row gives no column a mean, so the first to pass has all that lack one."""
+        lacking = [j for j, c in enumerate(self.columns) if c.kind == "number" and c.mean is None]
+        gaps, reason = np.isnan(rows.inputs[:, lacking]), "the value is missing, with no mean yet"
+        return {
+            row: (reason, self.columns[lacking[gaps[row].argmax()]].name, "")
+            for row in np.flatnonzero(gaps.any(axis=1).cumprod()).tolist()
+        }
+
+    def _levels_past_limit(self, rows: Aligned, j: int) -> Faults:
+        column, rules = self.columns[j], self.rules
+        if not (column.kind == "text" and rules.is_categorical(column.name) and rules.targets):
+            return {}
+        cells = column.number_levels(rows.inputs[:, j], rows.texts.get(j)).of_cells
+        fault = f"a categorical column has at most {MAX_CATEGORICAL_LEVELS} levels", column.name, ""
+        return dict.fromkeys(np.flatnonzero(cells >= MAX_CATEGORICAL_LEVELS).tolist(), fault)
 
 
 def _without(rows: Aligned, faults: Faults, rejections: list[Rejection]) -> Aligned:

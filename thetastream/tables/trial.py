@@ -137,7 +137,8 @@ class Trial:
             faults = [("the row has no features", "")]
         if faults:
             return None, [rejection(row, *faults[0]) for row in range(len(table))]
-        return Layout(self.rules, [Column(name, "crowded") for name in names]).check(Rows.of(table))
+        columns = [Column(name, "on trial") for name in names]
+        return Layout(self.rules, columns).check(Rows.of(table))
 
     def _inputs_among(self, names: tuple[str, ...]) -> list[str]:
         targets = find_columns(names, tuple(self.rules.targets))

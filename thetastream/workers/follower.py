@@ -83,7 +83,7 @@ class Follower:
 
     def buffer(self) -> Iterator[Rows]:
         """The learned entries that are still in the stream, decoded again."""
-        producers, waiting = Producers(), Waiting({}, ServedErrors())
+        producers, waiting = self.state.producers.rewound(), Waiting({}, ServedErrors())
         for page in self.reader.pages(START, self.state.position.last_id):
             yield self._decode(Reading(page), producers, waiting)
 
@@ -92,7 +92,7 @@ class Follower:
         state = self.state
         state.learner = Learner.new(state.learner.settings)
         state.waiting.clear()
-        state.producers.files.clear()
+        state.producers.reset()
         state.position.lost, self._keeps_nothing = 0, True
         self.pool_sources(always=True)
 
