@@ -1,6 +1,5 @@
 """The closed form: slopes that minimise ‖Rw − t‖ for a triangular R, whatever its rank."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,14 +20,15 @@ class Solution:
     rank: int
     constant: NDArray[np.bool_]  # features that never vary: their slope is 0
     collinear: NDArray[np.bool_]  # features that can stand in for each other
-    _invert: Callable[[], Array]
+    _root: Array  # R for the features that vary or, if that is singular, its pseudo-inverse
 
     @cached_property
     def whitener(self) -> Array:
         """d × rank: times its transpose, the inverse of RᵀR."""
         whitener = np.zeros((len(self.constant), self.rank))
         if self.rank:
-            whitener[~self.constant] = self._invert()
+            singular = self.rank < len(self._root)
+            whitener[~self.constant] = self._root if singular else lapack.dtrtri(self._root)[0]
         return whitener
 
 
@@ -51,13 +51,13 @@ def solve(factor: Array, mean: Array, d: int) -> Solution:
         > 10 * _RANK_TOLERANCE
     ):
         slopes[varies] = lapack.dtrtrs(R, targets)[0] if size else 0.0
-        return Solution(slopes, size, ~varies, collinear, lambda: lapack.dtrtri(R)[0])
+        return Solution(slopes, size, ~varies, collinear, R)
     U, steepness, Vt = svd(scaled, check_finite=False)
     rank = int((steepness > _RANK_TOLERANCE).sum())
     inverse = Vt[:rank].T / steepness[:rank] / scale[varies, None]
     slopes[varies] = inverse @ (U[:, :rank].T @ targets)
     collinear[varies] = column_norms(Vt[rank:]) > 1e-6
-    return Solution(slopes, rank, ~varies, collinear, lambda: inverse)
+    return Solution(slopes, rank, ~varies, collinear, inverse if rank < size else R)
 
 
 def lasso(factor: Array, penalties: Array) -> Array:
