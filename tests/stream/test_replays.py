@@ -49,6 +49,21 @@ def test_a_repeat_from_before_a_reset_stays_out_of_a_replay(stream):
     assert stream.ask("configure", half_life=1000)["rows"] == len(A)
 
 
+def test_a_cancel_that_is_sent_again_stops_no_later_train(stream, monkeypatch):
+    monkeypatch.setattr("thetastream.workers.job._PROGRESS_SECONDS", 0)
+    cancel = {"_command": "cancel", "_producer": "p", "_seq": 1}
+    stream.add(*A, cancel)
+    request = stream.send("train", alpha=0.001, iterations=3)
+    stream.learn(cancel)
+    assert stream.results("reply", request)[0]["status"] == "max_iterations"
+
+
+def test_a_weightless_first_row_is_judged_by_the_later_columns(stream):
+    first, second = [{"a": 1, "y": 1, "_weight": 0}], [{"a": 1, "b": 2, "y": 3}]
+    whole, split = in_one_read_and_in_two(stream, {}, first, second)
+    assert whole.rejected == split.rejected == 1
+
+
 def test_a_predict_is_never_replayed_as_a_label(stream):
     stream.learn(*A, {"_id": "a", "x": 7})
     reply = stream.ask("predict", _label="a", x=7, y=100)

@@ -69,7 +69,7 @@ def _replay(learner: Learner, settings: Settings, trial: Trial, buffer: Buffer) 
     old, replayed = learner.dataset, Learner.new(settings, trial)
     found, refused = 0, 0
     newly_refused: list[Rejection] = []
-    for rows in buffer() if old.rows or old.rejected else ():
+    for rows in buffer():
         rejections = replayed.learn(rows)
         if not old.rows and not old.layout.columns:  # each was refused, and has been reported
             refused += rows.count

@@ -22,6 +22,7 @@ Resolver = Callable[[list[Late]], Iterable[Record | Rejection | None]]
 
 _SENDER_FIELDS = {b"_producer", b"_seq"}
 _REMEMBERED_PRODUCERS = 1024
+_TOO_LARGE = f"the entry is over the limit of {MAX_ENTRY_BYTES} bytes"
 
 
 @dataclass
@@ -34,12 +35,15 @@ class Producers:
 
     def admit(self, producer: str, seq: int) -> bool:
         """Whether this entry is new, and not sent again."""
-        known = self.files if producer.startswith("file:") else self.last_seq
+        known = self._table_of(producer)
         last = known.pop(producer, -1)
         known[producer] = max(last, seq)
         if len(known) > _REMEMBERED_PRODUCERS:
             del known[next(iter(known))]
         return seq > last
+
+    def has_read(self, producer: str, seq: int) -> bool:
+        return seq <= self._table_of(producer).get(producer, -1)
 
     def reset(self) -> None:
         """A file may now be pushed again. Any other repeat is still a repeat."""
@@ -48,6 +52,9 @@ class Producers:
     def rewound(self) -> "Producers":
         """For reading the buffered entries again."""
         return Producers(dict(self.at_reset))
+
+    def _table_of(self, producer: str) -> dict[str, int]:
+        return self.files if producer.startswith("file:") else self.last_seq
 
 
 class Reading:
@@ -151,10 +158,9 @@ class Reading:
                 counts[index] = producers.admit(*sender(producer, seq))
             except InputError as error:
                 refusals[index] = rejection(0, str(error), "_seq", seq or "")
-        for index in np.flatnonzero((self.page.sizes > MAX_ENTRY_BYTES) & (counts > 0)).tolist():
-            refusals[index] = rejection(
-                0, f"the entry is over the limit of {MAX_ENTRY_BYTES} bytes"
-            )
+        too_large = (self.page.sizes > MAX_ENTRY_BYTES) & (counts > 0)
+        for index in np.flatnonzero(too_large).tolist():
+            refusals[index] = rejection(0, _TOO_LARGE)
 
 
 def _fault_in_names(names: list[bytes]) -> Rejection | None:

@@ -8,6 +8,7 @@ from concurrent.futures import Future
 from thetastream.errors import InputError
 from thetastream.schemas.documents import Snapshot
 from thetastream.schemas.entries import command_of, sender
+from thetastream.schemas.options import Cancellation
 from thetastream.store.custody import FencedError
 from thetastream.tables.entries import Reading
 from thetastream.tables.page import Page
@@ -61,12 +62,10 @@ class Job:
         return command.carry_out(self._name)
 
     def _is_resent(self) -> bool:
-        given = self._options.pop("_producer", None), self._options.pop("_seq", None)
-        if given == (None, None):
+        if not (sent := _pop_sender(self._options)):
             return False
-        producer, seq = sender(*given)
-        self._about["sender"] = f"{producer}:{seq}"
-        return not self._follower.state.producers.admit(producer, seq)
+        self._about["sender"] = "{}:{}".format(*sent)
+        return not self._follower.state.producers.admit(*sent)
 
     def _buffer(self) -> Iterator[Rows]:
         for rows in self._follower.buffer():
@@ -78,10 +77,8 @@ class Job:
             return True
         self._stop_if_abandoned()
         self._before = self._before or self._follower.snapshot()
-        result = self._follower.result(
-            self._before, {"kind": "progress"} | self._about | progress()
-        )
-        self._follower.custody.publish_progress(result)
+        fields = {"kind": "progress"} | self._about | progress()
+        self._follower.custody.publish_progress(self._follower.result(self._before, fields))
         cancelled = self._is_cancelled()
         self._due = time.monotonic() + _PROGRESS_SECONDS
         return not cancelled
@@ -93,14 +90,24 @@ class Job:
             self._searched_to = page.id(-1)
             for entry in Reading(page).commands:
                 command = command_of(page.entry(entry)[1])
-                if command["_command"] == "cancel" and self._is_named_by(command):
+                if command.pop("_command") == "cancel" and self._is_named_by(command):
                     return True
         return False
 
     def _is_named_by(self, cancel: dict[str, str]) -> bool:
-        options = {name: value for name, value in cancel.items() if not name.startswith("_")}
-        return options in ({}, {"request": self._request})
+        """A cancel that will be refused, or was sent before, stops nothing."""
+        try:
+            sent, request = _pop_sender(cancel), Cancellation.parse(cancel).request
+        except InputError:
+            return False
+        is_resent = sent and self._follower.state.producers.has_read(*sent)
+        return not is_resent and request in (None, self._request)
 
     def _stop_if_abandoned(self) -> None:
         if self._abandoned.is_set():
             raise FencedError("the worker gave the model up")
+
+
+def _pop_sender(fields: dict[str, str]) -> tuple[str, int] | None:
+    given = fields.pop("_producer", None), fields.pop("_seq", None)
+    return None if given == (None, None) else sender(*given)
