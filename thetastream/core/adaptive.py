@@ -39,9 +39,7 @@ _LANES, _LEARNERS = 8, 6
 _SLOPE_RATES = np.array([0.3, 0.05, 0.05, 1.0, 10.0, 1.0])  # shared among the features
 _LEVEL_RATES = np.array([0.03, 0.3, 10.0, 1.0, 1.0, 0.3])
 _FALLING = 5  # this learner's rates fall as 1/√t
-_HANDICAP = np.array(
-    [1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 0.9, 0.9]
-)  # luck alone must not unseat an average
+_HANDICAP = np.array([1.0] * _LEARNERS + [0.9, 0.9])  # luck alone must not unseat an average
 _LOSS_SHARE = 1 / 200  # of the latest row, in a recent loss
 
 
@@ -147,11 +145,8 @@ def _descend(
     goal: Goal,
 ) -> None:
     offsets, scaled = np.empty(X.shape[1]), np.empty(X.shape[1])
-    batched, waiting, softness = (
-        batch_size > 1,
-        seen % batch_size,
-        1 / steepest_curvature(goal.loss),
-    )
+    batched, waiting = batch_size > 1, seen % batch_size
+    softness = 1 / steepest_curvature(goal.loss)
     moving = pending if batched else thetas
     for i in range(len(X)):
         is_first = totals[0] == 0
@@ -165,11 +160,8 @@ def _descend(
             _temper(thetas, moments)
             _temper(pending, moments)
 
-        importance, shift, per_feature = (
-            share * totals[1],
-            share * goal.intercept,
-            1 / max(varying, 1),
-        )
+        importance, shift = share * totals[1], share * goal.intercept
+        per_feature = 1 / max(varying, 1)
         for target in range(len(thetas)):
             y = Y[i, target]
             if is_first and goal.intercept and goal.loss != LOGISTIC:
@@ -239,10 +231,8 @@ class Adaptive:
 
     def select(self, sources: list[int]) -> None:
         self.moments = select(self.moments, sources, axis=1)
-        self.thetas, self.pending = (
-            select_slopes(self.thetas, sources),
-            select_slopes(self.pending, sources),
-        )
+        self.thetas = select_slopes(self.thetas, sources)
+        self.pending = select_slopes(self.pending, sources)
 
     def learn(self, examples: Examples, goal: Goal, batch_size: int, retention: float) -> Array:
         """Learn the rows in order. Returns each one's h from just before."""

@@ -49,10 +49,8 @@ class Passes:
         rotation, flattest = _whitening(J)
         to_raw = bowl.standardising.to_raw(rotation.T).T
         Z = bowl.standardising.features(X) @ rotation[1:] + rotation[0]
-        l1, l2 = (
-            J.goal.l1 * np.abs(to_raw[1:]).sum(axis=0),
-            J.goal.l2 * (to_raw[1:] ** 2).sum(axis=0),
-        )
+        l1 = J.goal.l1 * np.abs(to_raw[1:]).sum(axis=0)
+        l2 = J.goal.l2 * (to_raw[1:] ** 2).sum(axis=0)
 
         longest = steepest_curvature(J.goal.loss) * (weights * np.einsum("ij,ij->i", Z, Z)).max()
         enough = 8 / (m * steepness * flattest)
@@ -68,9 +66,7 @@ class Passes:
                 _reduced_pass(*rows, move, *terms, rate, batch_size)
             moved = theta + moves @ to_raw.T
             if J.goal.l1:
-                moved[np.abs(moved) <= 1e-15 * np.abs(theta)] = (
-                    0.0  # shrunk to zero, but for rounding
-                )
+                moved[np.abs(moved) <= 1e-15 * np.abs(theta)] = 0.0  # zero, but for rounding
             if (new_gap := J.gap(moved)) <= gap:
                 rate = min(2 * rate, enough) if new_gap > gap / 2 else rate
                 theta, gap = moved, new_gap

@@ -81,11 +81,10 @@ class Dataset:
 
     def check(self, rows: Rows) -> tuple[Aligned | None, list[Rejection]]:
         """The usable rows, and the rejections, which are counted."""
-        usable, rejections = (
-            (None, self.trial.explain(rows))
-            if self.trial.names is None
-            else self.layout.check(rows)
-        )
+        if self.trial.names is None:
+            usable, rejections = None, self.trial.explain(rows)
+        else:
+            usable, rejections = self.layout.check(rows)
         if rejections:
             kinds = [(refusal.field, refusal.reason) for refusal in rejections]
             latest = dict(zip(kinds, rejections, strict=True))

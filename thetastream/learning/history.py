@@ -22,9 +22,7 @@ class History:
     pinned: Saved | None = None
 
     def __post_init__(self) -> None:
-        self.documents: dict[
-            int, bytes
-        ] = {}  # by version; each is stored once, apart from the state
+        self.documents: dict[int, bytes] = {}  # by version; stored once, apart from the state
 
     def save(self, saved: Saved) -> None:
         self.documents[saved.version] = saved.model_dump_json().encode()
@@ -47,7 +45,7 @@ class History:
 
 
 def check_can_serve(pinned: Snapshot | None, settings: Settings) -> None:
-    for name in _HOW_ROWS_ARE_READ if pinned else ():
+    for name in _HOW_ROWS_ARE_READ:
         if pinned and getattr(pinned.settings, name) != getattr(settings, name):
             raise InputError(
                 f'version {pinned.version} cannot be pinned under another "{name}" than its own'
@@ -58,16 +56,8 @@ def as_pinned(fields: dict[str, Any], pinned: Snapshot, learner: Learner) -> dic
     """A live model's fields, with the pinned θ in the place of its own."""
     learning = Learning(features=fields["features"], theta=fields["theta"], J=fields["J"])
     served = {name: getattr(pinned, name) for name in _WHAT_PREDICTS}
-    return (
-        fields
-        | served
-        | {
-            "pinned": pinned.version,
-            "learning": learning,
-            "statistics": {},
-            "J": _cost_now(pinned, learner),
-        }
-    )
+    about = {"pinned": pinned.version, "learning": learning, "J": _cost_now(pinned, learner)}
+    return fields | served | about | {"statistics": {}}
 
 
 def _cost_now(pinned: Snapshot, learner: Learner) -> float | None:

@@ -45,15 +45,8 @@ class Learner:
         dataset, k = Dataset.empty(settings, settings, trial), len(settings.targets)
         if refits_rows(settings):
             dataset.window_size = int(settings.window or min(_HELD_ROWS, dataset.reach + 1))
-        deltas = np.full(k, goal_of(settings).delta)
-        return cls(
-            settings,
-            dataset,
-            np.zeros(dataset.theta_shape),
-            deltas,
-            Scores(np.zeros(k)),
-            DriftWatch.start(k),
-        )
+        theta, deltas = np.zeros(dataset.theta_shape), np.full(k, goal_of(settings).delta)
+        return cls(settings, dataset, theta, deltas, Scores(np.zeros(k)), DriftWatch.start(k))
 
     @property
     def view(self) -> Dataset:
@@ -87,9 +80,8 @@ class Learner:
             return rejections
         mode = self.settings.mode
         react = {"batch": self._follow_minimum, "manual": self._hold}.get(mode, self._step)
-        for examples, sources in self.dataset.examples(
-            usable, stepwise=mode in ("sgd", "minibatch")
-        ):
+        stepwise = mode in ("sgd", "minibatch")
+        for examples, sources in self.dataset.examples(usable, stepwise):
             if sources is not None:
                 self._select(sources)
             if not self.dataset.rows:
@@ -128,9 +120,8 @@ class Learner:
         if self.settings.loss == "squared":
             return self.view.squared_cost(goal)
         if window and refits_rows(self.settings):
-            return RowCost.of(
-                self.dataset.weighed(window.examples()), goal, self.theta if warm else None
-            )
+            rows = self.dataset.weighed(window.examples())
+            return RowCost.of(rows, goal, self.theta if warm else None)
         return None
 
     def _follow_minimum(self, examples: Examples) -> None:

@@ -32,14 +32,12 @@ class Online:
             scaler = Scaler(J.mean[:d].copy(), J.variances[:d].copy(), J.weight)
         if settings.alpha == "auto":
             rows = min(earlier.covered, 1 / (1 - _retention(settings) or 1e-300))
-            return cls(
-                Adaptive.start(theta, deltas, scaler.mean, scaler.variance, scaler.weight, rows)
-            )
-        if settings.scale:
-            theta = scaler.scaling.from_raw(theta)
-        return cls(
-            None, Textbook.start(theta, deltas, np.ones(d)), scaler if settings.scale else None
-        )
+            moments = scaler.mean, scaler.variance, scaler.weight
+            return cls(adaptive=Adaptive.start(theta, deltas, *moments, rows))
+        if not settings.scale:
+            return cls(textbook=Textbook.start(theta, deltas, np.ones(d)))
+        textbook = Textbook.start(scaler.scaling.from_raw(theta), deltas, np.ones(d))
+        return cls(textbook=textbook, scaler=scaler)
 
     @property
     def diverged(self) -> bool:

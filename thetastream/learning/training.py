@@ -60,15 +60,10 @@ class Trainer:
         )
 
         limit = stable_rate() if rule and run.outcome != "converged" else math.inf
-        if (
-            rule
-            and examples is None
-            and not rule.decay
-            and rule.alpha > limit
-            and run.rose_at
-            and options.loss == "squared"
-        ):
-            run.outcome = "cancelled" if run.outcome == "cancelled" else "diverged"
+        overshoots = rule and not rule.decay and rule.alpha > limit
+        is_exact_bound = examples is None and options.loss == "squared"
+        if overshoots and is_exact_bound and run.rose_at and run.outcome != "cancelled":
+            run.outcome = "diverged"
         alpha = rule.alpha if rule else None
         diagnosis = diagnose(run, J.least, alpha, limit, noisy=examples is not None)
         fields = self._curve(run) | {
@@ -111,15 +106,9 @@ class Trainer:
         if scaling:
             J, start = J.scaled(scaling), scaling.from_raw(start)
             examples = examples and replace(examples, X=scaling.features(examples.X))
-        if examples is None:
-            steps, limit = batch.textbook_steps(J, start, rule), lambda: batch.stable_rate(J, rule)
-        else:
-            passes = self._passes(examples)
-            steps, limit = (
-                passes.textbook_steps(J, start, rule),
-                lambda: passes.stable_rate(J, rule),
-            )
-        return map(scaling.to_raw, steps) if scaling else steps, limit
+        solver = batch if examples is None else self._passes(examples)
+        steps = solver.textbook_steps(J, start, rule)
+        return map(scaling.to_raw, steps) if scaling else steps, lambda: solver.stable_rate(J, rule)
 
     def _passes(self, examples: Examples) -> Any:
         from thetastream.core.epochs import Passes  # Numba is slow to load, and batch needs none

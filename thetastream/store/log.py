@@ -46,11 +46,8 @@ class Log:
 
     def append_command(self, command: str, fields: Mapping[str, bytes | str | int]) -> str:
         pairs = [item for pair in fields.items() for item in pair]
-        return str(
-            self._connection.script(
-                "command", [self._keys.input], "_command", command, *pairs
-            ).decode()
-        )
+        added = self._connection.script("command", [self._keys.input], "_command", command, *pairs)
+        return str(added.decode())
 
     def survey(self, *new_mark: str) -> Survey:
         reply = self._connection.script("survey", self._keys.all, *new_mark)

@@ -22,11 +22,9 @@ class Published:
     def with_state(self) -> tuple[Snapshot, bytes, bytes] | None:
         """The model, its stored state and that state's format, all of one version."""
         document, state, stored_format = self._connection.script("inspect", self._keys.all)
-        return (
-            (Snapshot.model_validate_json(document), state, stored_format)
-            if document and state
-            else None
-        )
+        if not document or not state:
+            return None
+        return Snapshot.model_validate_json(document), state, stored_format
 
     def history(self) -> list[Saved]:
         """Oldest first."""
@@ -43,9 +41,8 @@ class Published:
 
     def commit_times(self) -> tuple[int, float]:
         """How many commits were timed, and their seconds in all."""
-        count, seconds = json.loads(
-            self._connection.call("HGET", self._keys.state, "commit_times") or b"[0, 0]"
-        )
+        stored = self._connection.call("HGET", self._keys.state, "commit_times")
+        count, seconds = json.loads(stored or b"[0, 0]")
         return count, seconds
 
     def fault(self) -> str:

@@ -89,12 +89,10 @@ def _merged(parts: list[Aligned]) -> Aligned:
             if j not in merged.texts:
                 merged.texts[j] = Text(np.full(len(merged), NOT_TEXT, np.int32), [])
             whole = merged.texts[j]
-            whole.codes[start : start + len(part)] = text.codes + (text.codes >= 0) * len(
-                whole.labels
-            )
+            renumbered = text.codes + (text.codes >= 0) * len(whole.labels)
+            whole.codes[start : start + len(part)] = renumbered
             whole.labels.extend(text.labels)
         start += len(part)
     places = merged.each_place()
-    return (
-        merged if (places[1:] > places[:-1]).all() else merged.only(places.argsort(kind="stable"))
-    )
+    is_in_order = (places[1:] > places[:-1]).all()
+    return merged if is_in_order else merged.only(places.argsort(kind="stable"))

@@ -23,13 +23,11 @@ def to_block(table: Table) -> dict[str, bytes | str]:
         "_columns": json.dumps(table.names),
         "_block": numbers.tobytes(),
     }
-    if texts := {
-        table.names[j]: text for j, text in table.texts.items() if (text.codes != NOT_TEXT).any()
-    }:
-        fields["_text"] = json.dumps({name: text.labels for name, text in texts.items()})
-        fields["_codes"] = (
-            np.column_stack([text.codes for text in texts.values()]).astype("<i4").tobytes()
-        )
+    texts = {j: text for j, text in table.texts.items() if (text.codes != NOT_TEXT).any()}
+    if texts:
+        codes = np.column_stack([text.codes for text in texts.values()])
+        fields["_text"] = json.dumps({table.names[j]: text.labels for j, text in texts.items()})
+        fields["_codes"] = codes.astype("<i4").tobytes()
     if table.refused:
         fields["_refused"] = json.dumps(table.refused)
     return fields
@@ -45,11 +43,8 @@ def from_block(fields: Mapping[bytes, memoryview]) -> Table:
         )
     table = Table(names, [np.frombuffer(block, "<f8").reshape(-1, len(names))])
     if b"_text" in fields or b"_codes" in fields:
-        _add_text(
-            table,
-            block_labels(bytes(fields.get(b"_text", b""))),
-            fields.get(b"_codes", memoryview(b"")),
-        )
+        labels = block_labels(bytes(fields.get(b"_text", b"")))
+        _add_text(table, labels, fields.get(b"_codes", memoryview(b"")))
     if b"_refused" in fields:
         refused = block_refusals(bytes(fields[b"_refused"]))
         table.refused.update({row: why for row, why in refused.items() if row < len(table)})

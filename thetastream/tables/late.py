@@ -123,9 +123,8 @@ class Waiting:
             self._errors.absolute += sum(map(abs, errors)) / len(errors)
             self._errors.squared += sum(error * error for error in errors) / len(errors)
         stale = find_columns(tuple(record), tuple(rules.targets))
-        return {
-            name: value for place, (name, value) in enumerate(record.items()) if place not in stale
-        } | late.record
+        inputs = [pair for place, pair in enumerate(record.items()) if place not in stale]
+        return dict(inputs) | late.record
 
     def _put(self, row_id: str, at: int, record: Record | None, served: dict[str, float]) -> None:
         self.changes[row_id] = to_json([at, record, served])
@@ -140,9 +139,9 @@ class Waiting:
 
 def _check_labels(records: list[Record], rules: Rules) -> Iterator[list[float] | Rejection]:
     """Each label's targets. They are checked first, so that a bad label can be sent again."""
-    usable, rejections = (
-        Layout(replace(rules, features=[]), []).check(rows_of(records)) if records else (None, [])
-    )
+    if not records:
+        return iter(())
+    usable, rejections = Layout(replace(rules, features=[]), []).check(rows_of(records))
     found: dict[int, list[float] | Rejection] = {refusal.row - 1: refusal for refusal in rejections}
     if usable:
         found |= zip(usable.each_place().tolist(), usable.targets.tolist(), strict=True)

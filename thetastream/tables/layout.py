@@ -35,9 +35,8 @@ class Layout:
 
     @classmethod
     def of(cls, rules: Rules, columns: list[Column]) -> "Layout":
-        return cls(
-            rules, columns, [(j, NUMBER) for j, c in enumerate(columns) if c.kind == "number"]
-        )
+        slots = [(j, NUMBER) for j, column in enumerate(columns) if column.kind == "number"]
+        return cls(rules, columns, slots)
 
     @property
     def features(self) -> list[str]:
@@ -97,10 +96,8 @@ class Layout:
         renumbered = {j: place for place, j in enumerate(kept)}
         sources = [place for place, (j, _) in enumerate(self.slots) if j in renumbered]
         self.slots = [(renumbered[j], level) for j, level in self.slots if j in renumbered]
-        self.columns, self.rules = (
-            [self.columns[j] for j in kept],
-            replace(self.rules, features=names),
-        )
+        self.columns = [self.columns[j] for j in kept]
+        self.rules = replace(self.rules, features=names)
         self.__dict__.pop("wanted", None)
         return sources
 
@@ -145,17 +142,12 @@ class Layout:
     def _pieces(
         self, rows: Aligned, numbers: Array, levels: dict[int, Levels], start: int, end: int
     ) -> Iterator[Examples]:
-        size = (
-            max(1000, _EXPANDED_CELLS // (len(self.slots) + 1)) if levels else max(1, end - start)
-        )
-        for first in range(start, end, size):
+        size = max(1000, _EXPANDED_CELLS // (len(self.slots) + 1)) if levels else end - start
+        for first in range(start, end, max(1, size)):
             piece = slice(first, min(first + size, end))
-            X = self.expand(
-                numbers[piece], {j: found.of_cells[piece] for j, found in levels.items()}
-            )
-            yield Examples(
-                X, rows.targets[piece], None if rows.weights is None else rows.weights[piece]
-            )
+            cells = {j: found.of_cells[piece] for j, found in levels.items()}
+            weights = None if rows.weights is None else rows.weights[piece]
+            yield Examples(self.expand(numbers[piece], cells), rows.targets[piece], weights)
 
     def add_level(self, j: int, name: str) -> None:
         column = self.columns[j]

@@ -40,13 +40,8 @@ class Predictor:
         self.theta = np.array(list(snapshot.theta.values()))
         self._loss = LOGISTIC if snapshot.settings.loss == "logistic" else SQUARED
         self._layout = _layout_of(snapshot)
-        self._means = np.array(
-            [
-                snapshot.means.get(name, np.nan)
-                for name in snapshot.inputs
-                if name not in snapshot.levels
-            ]
-        )
+        numbers = [name for name in snapshot.inputs if name not in snapshot.levels]
+        self._means = np.array([snapshot.means.get(name, np.nan) for name in numbers])
 
     def predict(self, X: Any) -> Array:
         """One value for each row, or with several targets one row of values."""
@@ -88,10 +83,8 @@ class Predictor:
         self,
     ) -> tuple[list[str], list[tuple[str, dict[str, int]]], list[tuple[str, float, list[float]]]]:
         """The number columns; each text column's slot by level; and θ, with a last slope of 0."""
-        columns, slots = (
-            self._layout.columns,
-            {slot: place for place, slot in enumerate(self._layout.slots)},
-        )
+        columns = self._layout.columns
+        slots = {slot: place for place, slot in enumerate(self._layout.slots)}
         indicators = [
             (column.name, {level: slots.get((j, n), -1) for n, level in enumerate(column.levels)})
             for j, column in enumerate(columns)

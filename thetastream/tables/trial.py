@@ -59,9 +59,8 @@ class Ballot:
             return Column(name, early_mean=self.total / self.numbers if has_mean else None)
         if self.looks.get("date", 0) > texts / 2:
             return Column(name, "left out", "dates or times")
-        if self.looks.get("prose", 0) > texts / 2 or len(self.words) >= max(
-            _FEWEST_IDS, _ID_SHARE * texts
-        ):
+        are_ids = len(self.words) >= max(_FEWEST_IDS, _ID_SHARE * texts)
+        if are_ids or self.looks.get("prose", 0) > texts / 2:
             return Column(name, "left out", "ids or free text")
         return Column(name, "text")
 
