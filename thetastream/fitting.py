@@ -20,7 +20,7 @@ from thetastream.schemas.documents import FAILED, Metrics, Rejection, Result
 from thetastream.schemas.options import Dataset as DatasetOptions
 from thetastream.schemas.options import Objective, Settings, Training
 from thetastream.tables.alignment import Aligned
-from thetastream.tables.frames import as_rows, gather, target_names
+from thetastream.tables.frames import as_rows, coded_columns, gather, target_names
 from thetastream.tables.prediction import Predictor
 from thetastream.tables.table import Rows, Table
 
@@ -65,7 +65,7 @@ def fit(X: Any, y: Any = None, weights: Any = None, **options: Any) -> Fit:
     if y is not None and "targets" not in options:
         options["targets"] = target_names(y)
     try:
-        settings = FitOptions.parse(options)
+        settings = FitOptions.parse({"categorical": coded_columns(X)} | options)
     except InputError as error:
         refused = Outcome({"status": "invalid", "message": str(error)})
         return _report(Dataset.empty(FitOptions(), FitOptions()), FitOptions(), refused, [])

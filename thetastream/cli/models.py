@@ -8,7 +8,6 @@ from thetastream.cli import report
 from thetastream.cli.flags import AsJson, ModelName, RedisUrl
 from thetastream.cli.terminal import as_json, note, say
 from thetastream.client import Client, Model
-from thetastream.client.partitions import partitions_of
 from thetastream.errors import NoDataError, StoreError, suggestion
 from thetastream.schemas.documents import Snapshot
 
@@ -92,7 +91,7 @@ def delete(model: ModelName, /, *, redis: RedisUrl = None, json: AsJson = False)
     with Client(redis) as client:
         doomed = existing(client, model)
         snapshot = _readable(doomed)
-        parts = partitions_of(snapshot)
+        parts = snapshot.partitions if snapshot else []
         for part in parts:  # first, so that an interrupted delete can be run again
             client.model(part).delete()
         doomed.delete()

@@ -54,8 +54,8 @@ def push(
     if skipped and not pushed.sent and after.rows:
         say(*output, *([] if json else [""]))
         (note if json else say)(
-            f"Nothing was sent: {model} has already read {report.source(file)}. "
-            "To add its rows a second time, use --again."
+            f"Nothing was sent: {model} has already read {report.source(file)}, "
+            f"and has learned {report.count(after.rows, 'row')}. --again would add a second copy."
         )
         return
     intake = Intake(file, pushing.tables, after, pushed.learned, pushed.rejected, pushed.reasons)

@@ -66,7 +66,9 @@ def reset(model: ModelName, /, *, redis: RedisUrl = None, json: AsJson = False) 
     with Client(redis) as client:
         reply = existing(client, model).reset()
     pin = f" It still serves version {reply.pinned}." if reply.pinned else ""
-    return _conclude(reply, f"{model} forgot its rows; its settings and history stay.{pin}", json)
+    pooled = f" Its sources keep their {reply.rows:,}." if reply.rows else ""
+    done = f"{model} forgot its rows; its settings and history stay.{pooled}{pin}"
+    return _conclude(reply, done, json)
 
 
 def _conclude(reply: Result, success: str, json: bool) -> Exit:

@@ -8,6 +8,7 @@ from thetastream.client.sending import Sender
 from thetastream.client.waiting import Results, await_worker
 from thetastream.errors import InputError
 from thetastream.schemas.documents import Result, Saved
+from thetastream.schemas.options import Dataset
 from thetastream.store.connection import Connection
 from thetastream.store.keys import Keys
 from thetastream.store.log import Log
@@ -66,13 +67,9 @@ class Commands:
 
     def _send(self, command: str, options: Mapping[str, Any]) -> tuple[str, str]:
         """Returns the entry's id, and the `sender` that its results will name."""
-        fields, stamp = (
-            {name: to_wire(value) for name, value in options.items()},
-            self._sender.stamp(),
-        )
-        return self._log.append_command(command, fields | stamp), "{_producer}:{_seq}".format(
-            **stamp
-        )
+        stamp = self._sender.stamp()
+        fields = {name: to_wire(value) for name, value in options.items()} | stamp
+        return self._log.append_command(command, fields), f"{stamp['_producer']}:{stamp['_seq']}"
 
     def command(
         self,
@@ -81,7 +78,32 @@ class Commands:
         on_progress: Callable[[Result], None] | None = None,
         timeout: float | None = None,
     ) -> Result:
-        """Send any command of the wire protocol, and return its reply."""
+        """Send any command of the wire protocol, and return its reply.
+
+        A model's partitions hold its rows, so they too are reset, and told what rows mean.
+        """
+        reply = self._ask(command, options, on_progress, timeout)
+        meaning = {name: value for name, value in options.items() if name in Dataset.model_fields}
+        concerns_rows = command == "reset" or (command == "configure" and meaning)
+        if not (concerns_rows and reply.partitions and reply.status == "ok"):
+            return reply
+        for name in reply.partitions:
+            theirs = Commands(self._connection, self._sender, name)._ask(
+                command, meaning, None, timeout
+            )
+            if theirs.status != "ok":
+                return reply.model_copy(
+                    update={"status": "invalid", "message": f"{name}: {theirs.message}"}
+                )
+        return self._ask("configure", {}, None, timeout).model_copy(update={"command": command})
+
+    def _ask(
+        self,
+        command: str,
+        options: Mapping[str, Any],
+        on_progress: Callable[[Result], None] | None,
+        timeout: float | None,
+    ) -> Result:
         await_worker(self._connection)
         results = Results(self._connection, self.name, timeout)
         request, sender = self._send(command, options)

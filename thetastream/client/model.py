@@ -28,9 +28,16 @@ class Model(Commands):
 
     def push(self, X: Any, y: Any = None, weights: Any = None) -> int:
         """Send arrays, a data frame, a dict or a list of dicts. Returns how many rows were sent."""
-        from thetastream.tables.frames import gather
+        from thetastream.tables.frames import coded_columns, gather, target_names
 
-        data = gather(X, y, weights, targets=() if y is None else self._targets_for(y))
+        snapshot = self._published.snapshot()
+        meaning = {"targets": target_names(y), "categorical": coded_columns(X)}
+        meaning = {name: columns for name, columns in meaning.items() if columns}
+        settings = snapshot.settings if snapshot else Settings.parse(meaning)
+        features = snapshot.inputs or settings.features if snapshot else None
+        data = gather(X, y, weights, features=features or (), targets=settings.targets)
+        if meaning and not self.exists():  # the data says what it means, and nobody else has
+            self.submit("configure", meaning)
         return self.push_tables([data])
 
     def push_tables(
@@ -125,6 +132,8 @@ class Model(Commands):
 
         Returns the id of the entry, which any rejection will name.
         """
+        if isinstance(id, list | tuple):
+            raise InputError("a label is for one id: call label once for each")
         if not isinstance(y, Mapping):
             targets = self.current().settings.targets
             if len(targets) > 1:
@@ -204,17 +213,6 @@ class Model(Commands):
         from thetastream.store.backup import Restoration
 
         Restoration(self._connection, self.name).run(Path(path), replace, check_format)
-
-    def _targets_for(self, y: Any) -> list[str]:
-        """The model's targets. A `y` with names or columns of its own sets them on a new model."""
-        from thetastream.tables.frames import target_names
-
-        own, snapshot = target_names(y), self._published.snapshot()
-        if snapshot:
-            return snapshot.settings.targets
-        if own and not self.exists():
-            self._send("configure", {"targets": own})
-        return own or Settings().targets
 
     def check_health(self) -> None:
         """Raises StoreError, with the reason, if the worker cannot go on with this model."""

@@ -1,6 +1,5 @@
 """Partitions: the models NAME.part-1 … that hold a model's rows, and that it pools."""
 
-import re
 from typing import Any
 
 from thetastream.client import Client
@@ -9,18 +8,11 @@ from thetastream.schemas.documents import Snapshot
 from thetastream.schemas.options import Dataset, Settings
 
 
-def partitions_of(model: Snapshot | None) -> list[str]:
-    if model is None:
-        return []
-    pattern = re.compile(rf"{re.escape(model.model)}\.part-\d+")
-    return list(filter(pattern.fullmatch, model.settings.sources))
-
-
 def set_up(
     client: Client, name: str, model: Snapshot | None, changes: dict[str, Any], count: int | None
 ) -> Snapshot:
     """Make the changes to a model and to its partitions, of which it is to have `count`."""
-    parts, settings = partitions_of(model), model.settings if model else Settings()
+    parts, settings = model.partitions if model else [], model.settings if model else Settings()
     if count and parts and count != len(parts):
         raise InputError(
             f'model "{name}" has {len(parts)} partitions, and that cannot change; '

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from thetastream.client import Client, Model
-from thetastream.client.partitions import partitions_of, set_up
+from thetastream.client.partitions import set_up
 from thetastream.errors import InputError
 from thetastream.schemas.documents import Rejection, RejectionCount, Snapshot
 from thetastream.tables.files import FileTables
@@ -54,7 +54,7 @@ class FilePush:
 
     def run(self, again: bool = False, advance: Advance = lambda *progress: None) -> Pushed:
         """Send the rows that the model has not read, and wait until it has learned them."""
-        before, parts, lines = self._before, partitions_of(self._before), _FileLines()
+        before, parts, lines = self._before, self._before.partitions, _FileLines()
 
         def send(producer: str) -> int:
             chunks = lines.counting(self.tables, advance)

@@ -9,7 +9,7 @@ from thetastream.errors import InputError
 from thetastream.learning.learner import Learner
 from thetastream.learning.report import by_target, describe_dataset, finite
 from thetastream.learning.rules import initial_theta
-from thetastream.schemas.documents import Metrics
+from thetastream.schemas.documents import DIVERGED, UNTRAINED, Metrics
 from thetastream.tables.late import ServedErrors
 
 
@@ -53,10 +53,10 @@ def _warnings(learner: Learner) -> Iterator[str]:
     if learner.pooling_fault:
         yield learner.pooling_fault
     if settings.mode == "manual" and learner.dataset.rows and not learner.theta.any():
-        yield "θ is still zero: in manual mode, only train moves it"
+        yield f"{UNTRAINED}: in manual mode, only train moves it"
     if learner.online and learner.online.diverged:
         yield (
-            f"diverged: alpha {settings.alpha} is too large for these rows, and θ has stopped "
+            f"{DIVERGED}: alpha {settings.alpha} is too large for these rows, and θ has stopped "
             "learning; configure a lower alpha or alpha=auto"
         )
     if settings.initial and learner.dataset.rows:

@@ -1,5 +1,6 @@
 """What the worker publishes: the model, results and rejections. Non-finite numbers become null."""
 
+import re
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -15,6 +16,10 @@ FAILED: frozenset[Status] = frozenset({"diverged", "cancelled", "no_data", "inva
 def entry_in(source: str, entry_id: str) -> str:
     """An entry as a pooled model names it: ids repeat across streams."""
     return f"{source}/{entry_id}" if source else entry_id
+
+
+# How the warnings start that make any prediction suspect.
+DIVERGED, UNTRAINED = "diverged", "θ is still zero"
 
 
 class Document(BaseModel):
@@ -125,6 +130,12 @@ class Snapshot(Document):
     metrics: Metrics
     settings: Settings
     warnings: list[str]
+
+    @property
+    def partitions(self) -> list[str]:
+        """The sources that hold this model's own rows."""
+        pattern = re.compile(rf"{re.escape(self.model)}\.part-\d+")
+        return list(filter(pattern.fullmatch, self.settings.sources))
 
     @property
     def served_version(self) -> int:

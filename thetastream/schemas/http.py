@@ -41,7 +41,7 @@ class Predictions(BaseModel):
     lower: list[dict[str, float | None]] | None = None
     upper: list[dict[str, float | None]] | None = None
     notes: list[str] | None = Field(
-        default=None, description="On levels that the model has not seen."
+        default=None, description="On unseen levels, or a θ that is not fit to use."
     )
 
 

@@ -46,7 +46,8 @@ class Options(BaseModel):
     def parse(cls, given: Mapping[str, Any]) -> Self:
         """Validate options, as values or as the wire's text. None or "null" means the default."""
         cls.check_names(given)
-        chosen = {name: value for name, value in given.items() if value not in (None, "null")}
+        plain = {name: v.tolist() if hasattr(v, "tolist") else v for name, v in given.items()}
+        chosen = {name: value for name, value in plain.items() if value not in (None, "null")}
         try:
             return cls.model_validate(chosen)
         except ValidationError as error:

@@ -9,6 +9,7 @@ from thetastream.core.examples import Array
 from thetastream.schemas.limits import MAX_MAGNITUDE, MAX_NAME_LENGTH
 from thetastream.tables.alignment import Aligned
 from thetastream.tables.rules import Rules
+from thetastream.tables.spelling import YES_NO, plain
 from thetastream.tables.table import NOT_TEXT, UNREADABLE, WEIGHT, Text
 
 Faults = dict[int, tuple[str, str, object]]  # by row: the reason, the column and the value
@@ -39,6 +40,8 @@ def find_faults(
                 reason, value = _explain(
                     rows.texts.get(first + j), row, float(numbers[row, j]), is_text
                 )
+                if numbers is rows.targets and plain(str(value)) in YES_NO:
+                    reason += " (yes and no need loss=logistic)"
                 faults.setdefault(row, (reason, labels[j], value))
         first += numbers.shape[1]
     for row in np.flatnonzero(weights < 0).tolist():

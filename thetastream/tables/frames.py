@@ -1,6 +1,7 @@
 """Python's ways of holding data: arrays, data frames, dicts and lists of dicts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -23,18 +24,32 @@ def target_names(y: Any) -> list[str] | None:
     return [f"y{j + 1}" for j in range(shape[1])] if len(shape) == 2 and shape[1] > 1 else None
 
 
+def coded_columns(X: Any) -> list[str]:
+    """The columns of numbers that a pandas frame marks as categorical."""
+    dtypes = X.dtypes.items() if hasattr(X, "columns") and hasattr(X.dtypes, "items") else ()
+    return [
+        str(name)
+        for name, dtype in dtypes
+        if hasattr(dtype, "categories") and dtype.categories.dtype.kind in "fiu"
+    ]
+
+
 def gather(
     X: Any,
     y: Any = None,
     weights: Any = None,
     *,
-    features: Sequence[str] | None = None,
+    features: Sequence[str] = (),
     targets: Sequence[str] = ("y",),
 ) -> list[dict[str, Any]] | Table:
     """The user's data as records, if that is how it came, or else as a table.
 
-    The columns of a bare array are `features`, by default x1 … xd.
+    The columns of a bare array are `features`, where a model has named them, or else x1 … xd.
     """
+    if X is None or isinstance(X, str | PathLike | Iterator) or hasattr(X, "collect"):
+        raise InputError(
+            f"expected an array, a data frame, a dict or a list of dicts, got {type(X).__name__}"
+        )
     extras = [
         _table(data, names)
         for data, names in ((y, targets), (weights, [WEIGHT]))
@@ -43,38 +58,64 @@ def gather(
     if isinstance(X, Mapping) and not any(np.ndim(value) for value in X.values()):
         X = [X]
     if isinstance(X, list | tuple) and any(isinstance(row, Mapping) for row in X[:1]):
-        records = [dict(row) if isinstance(row, Mapping) else row for row in X]
-        return _with_columns(records, extras)
-    return _side_by_side([_table(X, features), *extras])
+        _check_apart(X[0], y, extras)
+        return _with_columns([dict(row) if isinstance(row, Mapping) else row for row in X], extras)
+    if _has_names(X):
+        table = _table(X, ())
+    else:
+        array = _array(X)
+        is_one_row = len(extras[0]) == 1 if extras else len(features) > 1
+        array = array.reshape((1, -1) if is_one_row else (-1, 1)) if array.ndim < 2 else array
+        table = _table(array, _names_for(array.shape[1], features))
+    _check_apart(table.names, y, extras)
+    return _side_by_side([table, *extras])
+
+
+def _names_for(columns: int, features: Sequence[str]) -> Sequence[str]:
+    numbered = [f"x{j + 1}" for j in range(columns)]
+    return numbered if set(features) <= set(numbered) else features
+
+
+def _check_apart(names: Container[str], y: Any, extras: list[Table]) -> None:
+    """A target among the features would predict itself."""
+    for name in (getattr(y, "name", None), *(name for table in extras for name in table.names)):
+        if isinstance(name, str) and name in names:
+            raise InputError(f'column "{name}" is in X, and is also given beside it: drop one')
 
 
 def _with_columns(records: list[Any], extras: list[Table]) -> list[dict[str, Any]]:
     for table in extras:
         _check_lengths(len(records), len(table))
-        for record, row in zip(records, np.hstack(table.blocks).tolist(), strict=True):
+        for record, more in zip(records, table.records(), strict=True):
             if isinstance(record, dict):
-                record.update(zip(table.names, row, strict=True))
+                record.update(more)
     return records
 
 
-def _table(data: Any, names: Sequence[str] | None) -> Table:
-    if isinstance(data, Mapping) or hasattr(data, "columns"):
+def _has_names(data: Any) -> bool:
+    """pandas numbers the columns of a bare array, and that names nothing."""
+    if not isinstance(data, Mapping) and not hasattr(data, "columns"):
+        return False
+    own = list(data if isinstance(data, Mapping) else data.columns)
+    return not own or own != list(range(len(own)))
+
+
+def _table(data: Any, names: Sequence[str]) -> Table:
+    if _has_names(data):
         own = list(data if isinstance(data, Mapping) else data.columns)
-        if own != list(range(len(own))):  # pandas numbers the columns of a bare array
-            if len(set(own)) < len(own):
-                raise InputError("the data frame names a column twice")
-            return _side_by_side([_table(data[name], [str(name)]) for name in own])
+        if len(set(own)) < len(own) or not own:
+            raise InputError("the data frame names a column twice" if own else "X has no columns")
+        return _side_by_side([_table(data[name], [str(name)]) for name in own])
     array = _array(data)
     if array.ndim < 2:
-        array = array.reshape(-1, 1) if names is None or len(names) == 1 else array.reshape(1, -1)
+        array = array.reshape(-1, 1) if len(names) == 1 else array.reshape(1, -1)
     if array.ndim > 2:
         raise InputError(f"expected rows of values, got an array of shape {array.shape}")
-    names = [f"x{j + 1}" for j in range(array.shape[1])] if names is None else names
     if len(names) != array.shape[1]:
         raise InputError(f"got {array.shape[1]} columns for {len(names)}: {', '.join(names[:20])}")
     if array.dtype.kind in "fiu" or not array.size:
         return Table(tuple(names), [array.astype(float, copy=False)])
-    cells = array.astype(str) if array.dtype.kind in "mM" else array
+    cells = array.astype(str) if array.dtype.kind == "M" else array
     parsed = [parse_column(column) for column in cells.T.tolist()]
     texts = {j: text for j, (_, text) in enumerate(parsed) if text}
     return Table(tuple(names), [numbers[:, None] for numbers, _ in parsed], texts)
@@ -84,9 +125,12 @@ def _array(data: Any) -> np.ndarray:
     if isinstance(data, np.ma.MaskedArray):
         return np.ma.filled(data.astype(float), np.nan)
     try:
-        return np.asarray(data)
+        array = np.asarray(data)
     except ValueError:
         raise InputError("the rows are not all of one length") from None
+    if array.dtype.kind == "c":
+        raise InputError("complex numbers cannot be learned: give each part its own column")
+    return array / np.timedelta64(1, "s") if array.dtype.kind == "m" else array
 
 
 def _side_by_side(tables: list[Table]) -> Table:

@@ -50,9 +50,10 @@ def match(names: tuple[str, ...], wanted: Wanted) -> list[int | None] | Fault:
             return 'names that start with "_" are reserved' + suggestion(name, [WEIGHT]), name
         if not wanted.ignores_others:
             return "the model has no such column" + suggestion(name, absent or columns), name
+    has_other_names = unknown and set(absent) >= set(wanted.inputs)
     for name in absent:
         # A column may be left out, but not misspelt.
         hint = suggestion(name, unknown or (names if name in wanted.targets else ()))
-        if name not in wanted.optional or (hint and not wanted.targets):
+        if name not in wanted.optional or (hint and not wanted.targets) or has_other_names:
             return "the row lacks this column" + hint, name
     return [*found, weight if wanted.targets else None]

@@ -11,7 +11,7 @@ import numpy as np
 from thetastream.core.examples import Array, predict
 from thetastream.core.losses import LOGISTIC, SQUARED, response
 from thetastream.errors import InputError, NoDataError
-from thetastream.schemas.documents import Rejection, Snapshot
+from thetastream.schemas.documents import DIVERGED, UNTRAINED, Rejection, Snapshot
 from thetastream.schemas.limits import MAX_MAGNITUDE
 from thetastream.tables.columns import Column
 from thetastream.tables.frames import as_rows, gather
@@ -28,7 +28,7 @@ class Features:
     X: Array  # of the rows that were not refused
     places: Places
     rejections: list[Rejection]
-    notes: list[str]  # on levels that the model has not seen
+    notes: list[str]  # on levels that the model has not seen, and on a θ that is not fit to use
 
 
 class Predictor:
@@ -36,6 +36,8 @@ class Predictor:
         if not snapshot.theta:
             raise NoDataError(f'model "{snapshot.model}" has no data yet: push some rows first')
         self.version = snapshot.served_version
+        suspect = () if snapshot.pinned else (DIVERGED, UNTRAINED)
+        self._cautions = [each for each in snapshot.warnings if each.startswith(suspect)]
         self.targets = list(snapshot.theta)
         self.theta = np.array(list(snapshot.theta.values()))
         self._loss = LOGISTIC if snapshot.settings.loss == "logistic" else SQUARED
@@ -67,7 +69,7 @@ class Predictor:
             is_plain = _PLAIN_NUMBERS.issuperset(map(type, x)) and sum(map(abs, x)) <= MAX_MAGNITUDE
         except (KeyError, TypeError, OverflowError):
             return None
-        if not is_plain or type(record) is not dict or self._layout.rules.na:
+        if not is_plain or type(record) is not dict or self._layout.rules.na or self._cautions:
             return None
         return {
             target: float(
@@ -129,7 +131,7 @@ class Predictor:
             for j, found in levels.items()
             if found.new
         ]
-        return Features(X, aligned.each_place(), rejections, notes)
+        return Features(X, aligned.each_place(), rejections, self._cautions + notes)
 
 
 def _layout_of(snapshot: Snapshot) -> Layout:

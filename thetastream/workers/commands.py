@@ -79,6 +79,8 @@ class Command:
         options.Options.parse(self.given)
         self.follower.state.history.pinned = None
 
-    def reset(self) -> None:
+    def reset(self) -> Fields:
         options.Options.parse(self.given)
         self.follower.reset()
+        pools = self.follower.state.learner.settings.sources
+        return {"message": "its sources keep their rows" if pools else None}

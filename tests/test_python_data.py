@@ -1,0 +1,81 @@
+"""Data as Python programs hold it."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from thetastream import InputError, fit
+
+FRAME = pd.DataFrame({"a": [1, 2, 3], "b": [1, 5, 2]})
+
+
+def test_an_array_goes_by_the_models_own_names(client, worker):
+    model = client.model("m")
+    model.configure(features=["a", "b"], missing="mean")
+    model.push(FRAME.to_numpy(), [1, 2, 3])
+    model.sync()
+    model.push([9, 4], 9)
+    learned = model.sync()
+    assert (learned.rows, learned.theta["y"]) == (4, pytest.approx([0, 1, 0], abs=1e-9))
+
+
+def test_a_row_with_only_other_names_is_not_filled_in(client, worker):
+    model = client.model("m")
+    model.configure(features=["a", "b"], missing="mean")
+    model.push(FRAME, [1, 2, 3])
+    model.push({"p": 1, "q": 2, "y": 50})
+    assert (model.sync().rows, model.rejections()[0].field) == (3, "a")
+
+
+def test_rows_as_dicts_take_yes_and_no():
+    rows, y = [{"x": x} for x in range(4)], [True, False, True, True]
+    assert fit(rows, y, loss="logistic").theta == fit(rows, np.float64(y), loss="logistic").theta
+    assert "loss=logistic" in fit(rows, y).message
+
+
+def test_options_may_be_arrays():
+    run = fit(FRAME, [1, 2, 3], features=FRAME.columns[:1], initial=np.zeros(2))
+    assert run.theta["y"] == pytest.approx([0, 1])
+
+
+def test_durations_are_seconds_and_categories_are_levels(client, worker):
+    waits = pd.DataFrame({"wait": pd.to_timedelta([1, 2, 3], "min")})
+    assert fit(waits, [2, 4, 6]).theta["y"] == pytest.approx([0, 1 / 30])
+    zones, model = pd.DataFrame({"zone": pd.Categorical([10, 20, 30] * 2)}), client.model("m")
+    model.push(zones, [1, 9, 2] * 2)
+    assert model.sync().features == fit(zones, [1, 9, 2] * 2).features == ["zone=20", "zone=30"]
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "cause"),
+    [
+        (FRAME, FRAME["b"], '"b" is in X'),
+        ([{"x": 1, "y": 2}], [3], '"y" is in X'),
+        (pl.LazyFrame({"x": [1]}), [1], "got LazyFrame"),
+        ("houses.csv", None, "got str"),
+        (np.array([1j, 2]), [1, 2], "complex"),
+    ],
+)
+def test_data_that_cannot_be_meant_is_refused(X, y, cause):
+    with pytest.raises(InputError, match=cause):
+        fit(X, y)
+
+
+def test_predicting_from_an_untrained_model_warns(client, worker):
+    model = client.model("m")
+    model.configure(mode="manual")
+    model.push([1, 2], [3, 5])
+    model.sync()
+    with pytest.warns(UserWarning, match="only train moves it"):
+        model.predict([3])
+
+
+def test_partitions_follow_their_models_commands(client, worker):
+    model = client.model("m")
+    model.configure(sources=["m.part-1", "m.part-2"])
+    for part in ("m.part-1", "m.part-2"):
+        client.model(part).push([1, 2, np.nan], [3, 5, 4])
+    assert model.sync().rows == 4
+    assert model.configure(missing="mean").rows == 6
+    assert model.reset().rows == 0
