@@ -51,7 +51,7 @@ def sizes(url: str) -> Iterator[Comparison]:
     for rows, features in ((100, 10), (10_000_000, 10), (1_000_000, 1), (20_000, 1000)):
         yield in_memory.batch(rows, features)
     for rows, features in ((1_000_000, 1), (100_000, 100)):
-        yield in_memory.auto_sgd(rows, features)
+        yield in_memory.auto_sgd(rows, features, target=2)
     for rows, features in ((100, 10), (500_000, 10), (200_000, 100)):
         yield processes.fit_file(rows, features)
     yield serving.predict(url, 100)

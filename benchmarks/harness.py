@@ -81,22 +81,22 @@ def server() -> Iterator[str]:
 
 
 @contextmanager
-def process(*command: object) -> Iterator[None]:
+def process(*command: object) -> Iterator[subprocess.Popen[bytes]]:
     with subprocess.Popen(
         list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     ) as running:
         try:
-            yield
+            yield running
         finally:
             running.terminate()
 
 
 @contextmanager
-def worker(url: str) -> Iterator[None]:
-    with process(*THETASTREAM, "worker", "--redis", url), Client(url) as client:
+def worker(url: str) -> Iterator[int]:
+    with process(*THETASTREAM, "worker", "--redis", url) as running, Client(url) as client:
         while not client.workers():
             time.sleep(0.05)
-        yield
+        yield running.pid
 
 
 def print_table(header: list[str], rows: Iterator[list[str]]) -> None:

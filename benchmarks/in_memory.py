@@ -61,7 +61,7 @@ def textbook_pass(rows: int, features: int) -> Iterator[Comparison]:
     yield Comparison(f"The same by `fit`, {size}", ours, "`SGDRegressor`", peer, 2, rows)
 
 
-def auto_sgd(rows: int = 1_000_000, features: int = 10) -> Comparison:
+def auto_sgd(rows: int = 1_000_000, features: int = 10, target: float = 50) -> Comparison:
     """What a worker does with rows in `sgd` mode: check, predict, score, learn and summarise."""
     X, y = linear_data(rows, features)
     records = [dict(enumerate(x)) for x in X[: 500_000 // features].tolist()]
@@ -76,4 +76,4 @@ def auto_sgd(rows: int = 1_000_000, features: int = 10) -> Comparison:
     )
     check(learner.theta[0], X, y, 0.1)
     peer = best_time(river)[0] * rows / len(records)
-    return Comparison(f"`sgd` on auto, {shape(rows, features)}", ours, "River", peer, 50, rows)
+    return Comparison(f"`sgd` on auto, {shape(rows, features)}", ours, "River", peer, target, rows)

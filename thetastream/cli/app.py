@@ -1,5 +1,6 @@
 """The list of commands, and how each kind of ending becomes an exit status."""
 
+import gc
 import io
 import os
 import sys
@@ -55,7 +56,11 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    sys.exit(run(sys.argv[1:]))
+    # Imports and reads make many objects and few cycles, so collecting during them is wasted work.
+    gc.set_threshold(200_000, 50, 50)
+    status = run(sys.argv[1:])
+    gc.freeze()  # nor is there any point on the way out
+    sys.exit(status)
 
 
 def run(arguments: Sequence[str]) -> int:

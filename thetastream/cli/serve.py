@@ -9,7 +9,7 @@ from cyclopts import Parameter
 
 from thetastream.cli.flags import RedisUrl
 from thetastream.cli.terminal import note
-from thetastream.cli.worker import log_to_terminal, tuning_process
+from thetastream.cli.worker import log_to_terminal
 
 if TYPE_CHECKING:
     from thetastream.service.server import WebServer
@@ -51,6 +51,6 @@ def users_token() -> str | None:
 
 
 def prepared_web(url: str | None, host: str, port: int, token: str | None) -> "WebServer":
-    with tuning_process():
-        from thetastream.service.server import WebServer
+    from thetastream.service.server import WebServer
+
     return WebServer(url, host, port, token)

@@ -1,11 +1,8 @@
 """`worker`: the process that learns."""
 
-import gc
 import logging
 import signal
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
@@ -37,18 +34,9 @@ def worker(*, redis: RedisUrl = None, check: Check = False) -> None:
 
 
 def prepared_worker(url: str | None) -> "Worker":
-    with tuning_process():
-        from thetastream.workers.worker import Worker
+    from thetastream.workers.worker import Worker
+
     return Worker(url)
-
-
-@contextmanager
-def tuning_process() -> Iterator[None]:
-    """Set this process up for a long life. The heavy imports go inside the block."""
-    yield
-    # A read makes many thousands of objects and no cycles: collecting during it is wasted work.
-    gc.freeze()
-    gc.set_threshold(200_000, 50, 50)
 
 
 def log_to_terminal() -> None:
