@@ -43,7 +43,9 @@ def numerals_as_json(data: Bytes, spans: Places, cells: Places) -> tuple[Bytes, 
     for i in range(len(cells)):
         start, end = spans[cells[i], 0], spans[cells[i], 1]
         array[size] = _COMMA
-        if end - start <= _LONGEST_NUMERAL and _numeral_end(data, start, end) == end:
+        # Only `unfold_json` gives a cell that follows these, and it has checked the numeral.
+        checked = data[start - 1] == _COLON or data[start - 1] == _SPACE
+        if end - start <= _LONGEST_NUMERAL and (checked or _numeral_end(data, start, end) == end):
             # A copy of fixed length needs no branch; the next cell overwrites the excess.
             for at in range(
                 _LONGEST_NUMERAL if start + _LONGEST_NUMERAL <= len(data) else end - start
