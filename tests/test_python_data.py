@@ -79,3 +79,10 @@ def test_partitions_follow_their_models_commands(client, worker):
     assert model.sync().rows == 4
     assert model.configure(missing="mean").rows == 6
     assert model.reset().rows == 0
+
+
+def test_an_array_with_too_many_columns_is_not_predicted():
+    X, y = FRAME.to_numpy(), [1, 2, 3]
+    with pytest.raises(InputError, match="got 3 columns for 2"):
+        fit(X, y).predict([[1, 2, 3]])
+    assert fit(X, y, features=["x1"]).predict([[4, 9]]) == pytest.approx([4])

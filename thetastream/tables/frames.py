@@ -41,10 +41,12 @@ def gather(
     *,
     features: Sequence[str] = (),
     targets: Sequence[str] = ("y",),
+    only_features: bool = False,
 ) -> list[dict[str, Any]] | Table:
     """The user's data as records, if that is how it came, or else as a table.
 
     The columns of a bare array are `features`, where a model has named them, or else x1 … xd.
+    With `only_features`, it can have no others.
     """
     if X is None or isinstance(X, str | PathLike | Iterator) or hasattr(X, "collect"):
         raise InputError(
@@ -66,7 +68,7 @@ def gather(
         array = _array(X)
         is_one_row = len(extras[0]) == 1 if extras else len(features) > 1
         array = array.reshape((1, -1) if is_one_row else (-1, 1)) if array.ndim < 2 else array
-        table = _table(array, _names_for(array.shape[1], features))
+        table = _table(array, features if only_features else _names_for(array.shape[1], features))
     _check_apart(table.names, y, extras)
     return _side_by_side([table, *extras])
 

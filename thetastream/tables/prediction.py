@@ -17,7 +17,7 @@ from thetastream.tables.columns import Column
 from thetastream.tables.frames import as_rows, gather
 from thetastream.tables.layout import Layout
 from thetastream.tables.rules import Rules
-from thetastream.tables.table import Places, Rows, excerpt
+from thetastream.tables.table import Places, Rows, Table, excerpt
 
 _UNSEEN_NAMED = 5
 _PLAIN_NUMBERS = frozenset({float, int})
@@ -42,6 +42,7 @@ class Predictor:
         self.theta = np.array(list(snapshot.theta.values()))
         self._loss = LOGISTIC if snapshot.settings.loss == "logistic" else SQUARED
         self._layout = _layout_of(snapshot)
+        self._uses_every_column = snapshot.settings.features is None and not snapshot.left_out
         numbers = [name for name in snapshot.inputs if name not in snapshot.levels]
         self._means = np.array([snapshot.means.get(name, np.nan) for name in numbers])
 
@@ -107,7 +108,7 @@ class Predictor:
 
     def features_of(self, X: Any) -> Array:
         """The user's data as the model's features. A bad row fails, and an unseen level warns."""
-        features = self.check(as_rows(gather(X, features=self._layout.wanted.inputs)))
+        features = self.check(as_rows(self._gather(X)))
         if features.rejections:
             raise InputError(str(features.rejections[0]))
         for note in features.notes:
@@ -116,7 +117,7 @@ class Predictor:
 
     def records_of(self, X: Any) -> list[dict[str, Any]]:
         """The user's data as a record for each row."""
-        data = gather(X, features=self._layout.wanted.inputs)
+        data = self._gather(X)
         return data if isinstance(data, list) else data.records()
 
     def check(self, rows: Rows) -> Features:
@@ -132,6 +133,9 @@ class Predictor:
             if found.new
         ]
         return Features(X, aligned.each_place(), rejections, self._cautions + notes)
+
+    def _gather(self, X: Any) -> list[dict[str, Any]] | Table:
+        return gather(X, features=self._layout.wanted.inputs, only_features=self._uses_every_column)
 
 
 def _layout_of(snapshot: Snapshot) -> Layout:
