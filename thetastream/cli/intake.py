@@ -48,8 +48,7 @@ class Intake:
         ]
 
     def _left_out(self) -> dict[str, str]:
-        unusable = {name: f"it holds {what}" for name, what in self.model.left_out.items()}
-        return self.tables.left_out | unusable
+        return self.tables.unused(self.model.left_out)
 
     def _merges(self) -> list[str]:
         lines = [

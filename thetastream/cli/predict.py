@@ -22,7 +22,7 @@ from thetastream.cli.terminal import as_json, note, printable, say
 from thetastream.client import Client
 from thetastream.core.examples import Array
 from thetastream.errors import InputError
-from thetastream.schemas.documents import Rejection, RejectionCount
+from thetastream.schemas.documents import Rejection, RejectionCount, finite
 from thetastream.tables.prediction import Predictor
 from thetastream.tables.table import Rows
 
@@ -107,7 +107,7 @@ def _answer_row(asked: Question, row: dict[str, str]) -> list[dict[str, float]]:
 
 def _say_row(version: int, answer: list[dict[str, float]], level: float, json: bool) -> None:
     if json:
-        parts = ([{name: _finite(value) for name, value in part.items()}] for part in answer)
+        parts = ([{name: finite(value) for name, value in part.items()}] for part in answer)
         named = dict(zip(("predictions", "lower", "upper"), parts, strict=False))
         say(as_json({"version": version} | named))
         return
@@ -162,9 +162,5 @@ def _csv_line(values: Sequence[float], reason: str | None) -> str:
 
 
 def _json_line(targets: Sequence[str], values: Sequence[float], reason: str | None) -> str:
-    prediction = dict(zip(targets, map(_finite, values), strict=True))
+    prediction = dict(zip(targets, map(finite, values), strict=True))
     return as_json({**prediction, _REASON: reason} if reason else prediction)
-
-
-def _finite(value: float) -> float | None:
-    return value if math.isfinite(value) else None

@@ -3,16 +3,13 @@
 import os
 import secrets
 import signal
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from cyclopts import Parameter
 
 from thetastream.cli.flags import RedisUrl
 from thetastream.cli.terminal import note
 from thetastream.cli.worker import log_to_terminal
-
-if TYPE_CHECKING:
-    from thetastream.service.server import WebServer
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8000
@@ -36,9 +33,11 @@ def serve(
     random_token
         If THETASTREAM_TOKEN is not set, make a token and print it in the dashboard's address.
     """
+    from thetastream.service.server import WebServer  # `url` imports this module, and is quick
+
     log_to_terminal()
     made = secrets.token_urlsafe(24) if random_token and not users_token() else None
-    web = prepared_web(redis, host, port, made or users_token())
+    web = WebServer(redis, host, port, made or users_token())
     for signal_number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(signal_number, lambda *_: web.stop())
     note(f"Dashboard  {web.url}/{f'#token={made}' if made else ''}", f"API docs   {web.url}/docs")
@@ -48,9 +47,3 @@ def serve(
 def users_token() -> str | None:
     """Never a flag, since other users of a machine can read a command's arguments."""
     return os.environ.get("THETASTREAM_TOKEN") or None
-
-
-def prepared_web(url: str | None, host: str, port: int, token: str | None) -> "WebServer":
-    from thetastream.service.server import WebServer
-
-    return WebServer(url, host, port, token)

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from thetastream.cli.serve import DEFAULT_HOST, DEFAULT_PORT, prepared_web, users_token
+from thetastream.cli.serve import DEFAULT_HOST, DEFAULT_PORT, users_token
 from thetastream.cli.terminal import note, say
-from thetastream.cli.worker import log_to_terminal, prepared_worker
+from thetastream.cli.worker import log_to_terminal
 from thetastream.client import Client
 from thetastream.errors import NoWorkerError, UnreachableError
 from thetastream.store import address
@@ -88,9 +88,11 @@ def _server(directory: Path, port: int | None) -> Iterator["EmbeddedServer"]:
 @contextmanager
 def _worker(server: "EmbeddedServer") -> Iterator[threading.Thread]:
     """A worker in a thread, so that it cannot outlive this process."""
+    from thetastream.workers.worker import Worker
+
     stop = threading.Event()
     thread = threading.Thread(
-        target=prepared_worker(server.url).run, args=[stop], name="worker", daemon=True
+        target=Worker(server.url).run, args=[stop], name="worker", daemon=True
     )
     thread.start()
     try:
@@ -105,14 +107,14 @@ def _worker(server: "EmbeddedServer") -> Iterator[threading.Thread]:
 
 
 def _web(redis_url: str, port: int | None) -> "WebServer":
-    from thetastream.service.server import CannotListenError
+    from thetastream.service.server import CannotListenError, WebServer
 
     if port is None:
         try:
             return _web(redis_url, DEFAULT_PORT)
         except CannotListenError:
             note(f"Port {DEFAULT_PORT} is in use, so the dashboard takes a free one.")
-    return prepared_web(redis_url, DEFAULT_HOST, port or 0, users_token())
+    return WebServer(redis_url, DEFAULT_HOST, port or 0, users_token())
 
 
 def _check(server: "EmbeddedServer", worker: threading.Thread) -> None:

@@ -3,7 +3,7 @@
 import logging
 import signal
 import threading
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from cyclopts import Parameter
 
@@ -11,9 +11,6 @@ from thetastream.cli.flags import RedisUrl
 from thetastream.cli.terminal import printable, say
 from thetastream.client import Client
 from thetastream.errors import NoWorkerError
-
-if TYPE_CHECKING:
-    from thetastream.workers.worker import Worker
 
 Check = Annotated[
     bool,
@@ -30,13 +27,9 @@ def worker(*, redis: RedisUrl = None, check: Check = False) -> None:
     for signal_number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(signal_number, lambda *_: stop.set())
     log_to_terminal()
-    prepared_worker(redis).run(stop)
+    from thetastream.workers.worker import Worker  # slow to load, and --check does not need it
 
-
-def prepared_worker(url: str | None) -> "Worker":
-    from thetastream.workers.worker import Worker
-
-    return Worker(url)
+    Worker(redis).run(stop)
 
 
 def log_to_terminal() -> None:

@@ -7,8 +7,7 @@ import numpy as np
 
 from thetastream.errors import InputError, suggestion
 from thetastream.learning.learner import Learner
-from thetastream.learning.report import finite
-from thetastream.schemas.documents import Learning, Saved, Snapshot
+from thetastream.schemas.documents import Learning, Saved, Snapshot, finite
 from thetastream.schemas.limits import MAX_HISTORY
 from thetastream.schemas.options import Settings
 

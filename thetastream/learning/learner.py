@@ -13,9 +13,8 @@ from thetastream.core.scores import Scores
 from thetastream.learning.dataset import Dataset
 from thetastream.learning.online import Online
 from thetastream.learning.pooling import pool
-from thetastream.learning.report import finite
 from thetastream.learning.rules import goal_of, initial_or_zero
-from thetastream.schemas.documents import Drift, Rejection
+from thetastream.schemas.documents import Drift, Rejection, finite
 from thetastream.schemas.options import Settings
 from thetastream.tables.table import Rows
 from thetastream.tables.trial import Trial

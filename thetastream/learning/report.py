@@ -1,6 +1,5 @@
 """A dataset and a θ, as the fields that users read."""
 
-import math
 from collections.abc import Iterator
 from itertools import compress
 from typing import Any
@@ -16,7 +15,7 @@ from thetastream.core.row_cost import NEGLIGIBLE_LOSS, RowCost
 from thetastream.core.triangles import column_norms
 from thetastream.errors import InputError
 from thetastream.learning.dataset import Dataset
-from thetastream.schemas.documents import Statistics
+from thetastream.schemas.documents import Statistics, finite
 from thetastream.tables.layout import Layout
 
 _NAMES_SHOWN = 10
@@ -71,10 +70,6 @@ def _describe_columns(layout: Layout) -> dict[str, Any]:
 
 def by_target(dataset: Dataset, values: Array) -> dict[str, Any]:
     return dict(zip(dataset.targets, (values + 0.0).tolist(), strict=True))  # no −0
-
-
-def finite(value: float) -> float | None:
-    return value if math.isfinite(value) else None
 
 
 def inference(dataset: Dataset, theta: Array, J: Cost | None) -> Inference:

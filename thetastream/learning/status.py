@@ -7,9 +7,9 @@ from typing import Any
 from thetastream.core import scores
 from thetastream.errors import InputError
 from thetastream.learning.learner import Learner
-from thetastream.learning.report import by_target, describe_dataset, finite
+from thetastream.learning.report import by_target, describe_dataset
 from thetastream.learning.rules import initial_theta
-from thetastream.schemas.documents import DIVERGED, UNTRAINED, Metrics
+from thetastream.schemas.documents import DIVERGED, UNTRAINED, Metrics, finite
 from thetastream.tables.late import ServedErrors
 
 

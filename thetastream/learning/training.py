@@ -17,8 +17,9 @@ from thetastream.core.row_cost import RowCost
 from thetastream.core.rule import Rule
 from thetastream.errors import InputError
 from thetastream.learning.dataset import Dataset
-from thetastream.learning.report import by_target, finite
+from thetastream.learning.report import by_target
 from thetastream.learning.rules import goal_of, initial_theta, rule_of
+from thetastream.schemas.documents import finite
 from thetastream.schemas.options import Training
 
 _DEFAULT_PASSES = {"batch": 100_000, "sgd": 100, "minibatch": 100, "exact": 1}

@@ -1,5 +1,6 @@
 """What the worker publishes: the model, results and rejections. Non-finite numbers become null."""
 
+import math
 import re
 from typing import Literal
 
@@ -20,6 +21,10 @@ def entry_in(source: str, entry_id: str) -> str:
 
 # How the warnings start that make any prediction suspect.
 DIVERGED, UNTRAINED = "diverged", "θ is still zero"
+
+
+def finite(value: float) -> float | None:
+    return value if math.isfinite(value) else None
 
 
 class Document(BaseModel):

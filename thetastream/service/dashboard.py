@@ -122,11 +122,10 @@ def push_file(
     if pushed.learned <= 0 and not (pushed.skipped and pushed.model.rows):
         cause = reasons[0] if reasons else "it has no rows"
         raise InputError(f"nothing was learned from {filename}: {cause}")
-    unusable = {name: f"it holds {what}" for name, what in pushed.model.left_out.items()}
     return FileReceipt(
         learned=pushed.learned,
         rejected=pushed.rejected,
         skipped=pushed.skipped,
         reasons=reasons,
-        left_out=pushing.tables.left_out | unusable,
+        left_out=pushing.tables.unused(pushed.model.left_out),
     )

@@ -29,9 +29,7 @@ def predict(model: AnyModel, body: RawBody, shared: Shared) -> Response:
     asked = parse_body(body, PredictRequest)
     intervals = shared.memory.interval_predictor(model.name) if asked.interval else None
     predictor = intervals or shared.memory.predictor(model.name)
-    features = predictor.check(rows_of(asked.rows))
-    if features.rejections:
-        raise InputError(str(features.rejections[0]))
+    features = predictor.check_all(rows_of(asked.rows))
     answer: dict[str, Any] = {
         "version": predictor.version,
         "predictions": predictor.by_target(predictor.apply(features.X)),

@@ -16,9 +16,7 @@ Faults = dict[int, tuple[str, str, object]]  # by row: the reason, the column an
 Mask = NDArray[np.bool_]
 
 
-def find_faults(
-    rows: Aligned, names: Sequence[str], kinds: Sequence[str], rules: Rules, gaps_allowed: bool
-) -> Faults:
+def find_faults(rows: Aligned, names: Sequence[str], kinds: Sequence[str], rules: Rules) -> Faults:
     """The first fault of each row that has one. `names` and `kinds` are those of the inputs."""
     weights = np.empty((len(rows), 0)) if rows.weights is None else rows.weights[:, None]
     faults: Faults = {}
@@ -31,7 +29,7 @@ def find_faults(
         bad = _not_numbers(numbers)
         if bad is not None:
             if numbers is rows.inputs:
-                _excuse(bad, rows, kinds, gaps_allowed)
+                _excuse(bad, rows, kinds, rules.fills)
             at_fault = np.flatnonzero(bad.any(axis=1))
             for row, j in zip(
                 at_fault.tolist(), bad[at_fault].argmax(axis=1).tolist(), strict=True

@@ -61,7 +61,7 @@ class Layout:
         aligned, rejections = align(rows, self.wanted)
         aligned = self.rules.interpret(aligned)
         kinds = [column.kind for column in self.columns]
-        faults = find_faults(aligned, self.wanted.inputs, kinds, self.rules, self.rules.fills)
+        faults = find_faults(aligned, self.wanted.inputs, kinds, self.rules)
         aligned = _without(aligned, faults, rejections)
         if self.rules.fills:
             aligned = _without(aligned, self._gaps_with_no_mean(aligned), rejections)

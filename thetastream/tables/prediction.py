@@ -51,13 +51,6 @@ class Predictor:
         predictions = self.apply(self.features_of(X))
         return predictions[:, 0] if len(self.targets) == 1 else predictions
 
-    def predict_rows(self, rows: Rows) -> tuple[Array, Features]:
-        """A row of predictions for each row given; those that were refused are NaN."""
-        features = self.check(rows)
-        predictions = np.full((rows.count, len(self.targets)), np.nan)
-        predictions[features.places] = self.apply(features.X)
-        return predictions, features
-
     def predict_plain(self, record: Any) -> dict[str, float] | None:
         """The quick way for one row of numbers and known levels, spelt as the model has them.
 
@@ -108,9 +101,7 @@ class Predictor:
 
     def features_of(self, X: Any) -> Array:
         """The user's data as the model's features. A bad row fails, and an unseen level warns."""
-        features = self.check(as_rows(self._gather(X)))
-        if features.rejections:
-            raise InputError(str(features.rejections[0]))
+        features = self.check_all(as_rows(self._gather(X)))
         for note in features.notes:
             warnings.warn(note, stacklevel=4)
         return features.X
@@ -119,6 +110,13 @@ class Predictor:
         """The user's data as a record for each row."""
         data = self._gather(X)
         return data if isinstance(data, list) else data.records()
+
+    def check_all(self, rows: Rows) -> Features:
+        """As `check`, but any bad row fails."""
+        features = self.check(rows)
+        if features.rejections:
+            raise InputError(str(features.rejections[0]))
+        return features
 
     def check(self, rows: Rows) -> Features:
         layout = self._layout

@@ -55,10 +55,8 @@ class Command:
         state, late = self.follower.state, Late.of(*self.entry)
         try:
             predictor = Predictor(self.follower.snapshot())
-            predictions, features = predictor.predict_rows(rows_of([late.record]))
-            if features.rejections:
-                raise InputError(str(features.rejections[0]))
-            late.served = predictor.by_target(predictions)[0]
+            features = predictor.check_all(rows_of([late.record]))
+            late.served = predictor.by_target(predictor.apply(features.X))[0]
         except NoDataError as error:
             return {"status": "no_data", "message": str(error)}
         finally:  # with or without an answer, as a replay of the log would

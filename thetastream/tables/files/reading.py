@@ -4,7 +4,7 @@ import lzma
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -93,6 +93,10 @@ class FileTables:
         self.names = tuple(sheet.names[j] for j in self._columns)
         self.targets = [sheet.names[j] for j in aims]
         self._check()
+
+    def unused(self, by_model: Mapping[str, str]) -> dict[str, str]:
+        """Why each column is not learned, given what those that a model left out hold."""
+        return self.left_out | {name: f"it holds {what}" for name, what in by_model.items()}
 
     def __iter__(self) -> Iterator[Table]:
         with _explaining(self._label):
