@@ -1,5 +1,6 @@
 """What users install works outside the checkout, with only the declared dependencies."""
 
+import shutil
 import sys
 import sysconfig
 import tomllib
@@ -61,7 +62,9 @@ def test_a_built_wheel_runs_the_demo(tmp_path):
     assert_demo_runs_after_installing(wheel, tmp_path)
 
 
-@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="not a git checkout")
+@pytest.mark.skipif(
+    not (shutil.which("git") and (ROOT / ".git").exists()), reason="needs git and a checkout"
+)
 def test_an_installation_from_git_runs_the_demo(tmp_path):
     build_tools = PROJECT["build-system"]["requires"]
     assert_demo_runs_after_installing(f"git+{ROOT.as_uri()}", tmp_path, build_tools)

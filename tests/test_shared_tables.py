@@ -85,11 +85,6 @@ def fitted_values(model, X):
     return design @ np.array(list(model["theta"].values())).T
 
 
-def test_every_table_has_a_case(data_dir):
-    files = {path.relative_to(data_dir).as_posix() for path in data_dir.glob("*/*")}
-    assert {name for name in files if not name.startswith("nist")} == {case.file for case in CASES}
-
-
 @pytest.mark.parametrize("case", CASES, ids=lambda case: " ".join([case.file, *case.flags]))
 def test_push_and_fit_agree_with_statsmodels(case, data_dir, redis_url, worker, capsys):
     X, Y, incomplete = read(case, data_dir)

@@ -12,6 +12,7 @@ from tests.faults.proxy import Proxy
 from tests.support.processes import THETASTREAM, eventually, free_port
 from tests.support.streams import Stream
 from thetastream import Client
+from thetastream.store.binary import find_server
 
 
 class Site(ExitStack):
@@ -30,10 +31,9 @@ class Site(ExitStack):
         if empty:
             shutil.rmtree(data)
         data.mkdir(exist_ok=True)
-        program = shutil.which("redis-server") or "valkey-server"
         where = "--bind", "127.0.0.1", "--port", self.port, "--dir", data
         durable = "--appendonly", "yes", "--appendfsync", "always", "--save", ""
-        self.server = self._start("server", program, *where, *durable, *options)
+        self.server = self._start("server", find_server(), *where, *durable, *options)
         if wait:
             eventually(self._answers)
 

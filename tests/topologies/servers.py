@@ -5,10 +5,11 @@ from contextlib import ExitStack
 from urllib.parse import quote, urlencode
 
 import redis
+import trustme
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from tests.support.processes import ROOT, background, eventually, free_port, output_of
+from tests.support.processes import ROOT, background, eventually, free_port
 from thetastream.store.binary import find_server
 
 PASSWORD = "hunter2/@:#?&,%hunter2"
@@ -33,12 +34,17 @@ def user_line(user, *rules):
 
 
 def make_certificate(folder):
-    """Self-signed, so it is its own authority, and good for 127.0.0.1 alone."""
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-    files = "-keyout key.pem -out cert.pem -addext subjectAltName=IP:127.0.0.1"
-    output_of(*request.split(), *files.split(), cwd=folder)
-    cert, key = str(folder / "cert.pem"), str(folder / "key.pem")
-    return {"ssl_ca_certs": cert, "ssl_certfile": cert, "ssl_keyfile": key}
+    """A new authority, and its certificate for 127.0.0.1 alone."""
+    authority = trustme.CA()
+    issued = authority.issue_cert("127.0.0.1")
+    pems = {
+        "ssl_ca_certs": authority.cert_pem,
+        "ssl_certfile": issued.cert_chain_pems[0],
+        "ssl_keyfile": issued.private_key_pem,
+    }
+    for option, pem in pems.items():
+        pem.write_to_path(folder / f"{option}.pem")
+    return {option: str(folder / f"{option}.pem") for option in pems}
 
 
 class Servers(ExitStack):
