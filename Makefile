@@ -12,7 +12,7 @@ up: .venv/.has-product
 	$(BIN)/thetastream up
 
 test: .venv/.has-test
-	$(BIN)/python -m pytest -n 2
+	$(BIN)/python -m pytest -n 3
 
 faults: .venv/.has-test
 	$(BIN)/python -m tests.faults.run

@@ -10,10 +10,8 @@ from thetastream.core.examples import Array
 
 
 def _alarms(errors: Array) -> list[int]:
-    return [
-        alarm.row
-        for alarm in DriftWatch.start(1).watch(errors[:, None], np.zeros((len(errors), 1)))
-    ]
+    _, alarms = DriftWatch.start(1).watch(errors[:, None], np.zeros((len(errors), 1)))
+    return [alarm.row for alarm in alarms]
 
 
 def _rows() -> Iterator[list[str]]:

@@ -14,7 +14,7 @@ import numpy as np
 
 from thetastream import Client
 from thetastream.core.examples import Array
-from thetastream.store.embedded import EmbeddedServer
+from thetastream.embedded.server import EmbeddedServer
 
 THETASTREAM = [sys.executable, "-m", "thetastream"]
 

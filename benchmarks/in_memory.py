@@ -9,11 +9,11 @@ from benchmarks.harness import Comparison, best_time, check, linear_data, shape
 from benchmarks.peer_loops import river_model
 from thetastream import fit
 from thetastream.core.examples import Array
-from thetastream.learning.learner import Learner
-from thetastream.learning.replay import take
+from thetastream.ingest.frames import as_rows, gather
+from thetastream.model.learning import new_learner
+from thetastream.model.state import Model
 from thetastream.schemas.options import Settings
 from thetastream.sklearn import GradientDescentRegressor
-from thetastream.tables.frames import as_rows, gather
 
 
 def batch(rows: int, features: int) -> Comparison:
@@ -71,9 +71,8 @@ def auto_sgd(rows: int = 1_000_000, features: int = 10, target: float = 50) -> C
         for x, target in zip(records, y.tolist(), strict=False):
             model.learn_one(x, target)
 
-    ours, (learner, _) = best_time(
-        lambda: take(Learner.new(Settings(mode="sgd")), as_rows(gather(X, y)), lambda: iter(()))
-    )
-    check(learner.theta[0], X, y, 0.1)
+    new = Model("m", new_learner(Settings(mode="sgd")))
+    ours, (model, _) = best_time(lambda: new.learning(as_rows(gather(X, y))))
+    check(model.learner.theta[0], X, y, 0.1)
     peer = best_time(river)[0] * rows / len(records)
     return Comparison(f"`sgd` on auto, {shape(rows, features)}", ours, "River", peer, target, rows)

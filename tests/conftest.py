@@ -10,7 +10,7 @@ import redis
 from hypothesis import HealthCheck, settings
 
 from tests.support.processes import THETASTREAM, eventually, run
-from thetastream.store.embedded import EmbeddedServer
+from thetastream.embedded.server import EmbeddedServer
 
 settings.register_profile(
     "repeatable",

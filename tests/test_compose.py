@@ -11,7 +11,7 @@ import pytest
 import redis
 
 from tests.support.processes import ROOT, background, eventually, free_port, output_of, run
-from thetastream.store.binary import find_server
+from thetastream.embedded.binary import find_server
 
 pytestmark = pytest.mark.skipif(not shutil.which("docker-compose"), reason="needs docker-compose")
 

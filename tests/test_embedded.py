@@ -12,9 +12,9 @@ import redis
 
 from tests.support.processes import background, free_port, output_of
 from thetastream import InputError, StoreError, UnreachableError
-from thetastream.store import binary
+from thetastream.embedded import binary
+from thetastream.embedded.server import EmbeddedServer
 from thetastream.store.address import announcing, redact, resolve_url
-from thetastream.store.embedded import EmbeddedServer
 
 
 def connect(url):
@@ -64,7 +64,7 @@ def test_a_killed_server_is_noticed_and_its_data_kept(tmp_path):
 
 def test_an_orphan_is_replaced_with_its_data(tmp_path):
     owner = (
-        "import sys, time; from thetastream.store.embedded import EmbeddedServer\n"
+        "import sys, time; from thetastream.embedded.server import EmbeddedServer\n"
         "with EmbeddedServer(sys.argv[1]) as s: print(s.url, flush=True); time.sleep(60)"
     )
     with background(sys.executable, "-c", owner, tmp_path) as process:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import thetastream
-from thetastream.learning.pictures import SAMPLE_ROWS
+from thetastream.pictures.sampler import SAMPLE_ROWS
 
 RANGES = (-2.0, 3.0), (0.5, 4.0)
 

@@ -19,7 +19,7 @@ from tests.support.processes import (
     run,
 )
 from thetastream import Client
-from thetastream.store.binary import find_server
+from thetastream.embedded.binary import find_server
 
 
 def examples(language):

@@ -14,8 +14,8 @@ import redis
 from tests.support.processes import THETASTREAM, background, eventually, free_port, output_of, run
 from thetastream import Client, InputError, NoWorkerError
 from thetastream.cli.up import running_stack, up
+from thetastream.embedded.server import EmbeddedServer
 from thetastream.store.address import announced_url
-from thetastream.store.embedded import EmbeddedServer
 
 pytestmark = pytest.mark.usefixtures("home")
 

@@ -1,35 +1,34 @@
-"""`fit`: the worker's training, on data at hand, with no Redis."""
+"""`fit`: the worker's learning and training, on data at hand, with no Redis."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import chain
 from typing import Any
 
-import numpy as np
 from pydantic import Field, PrivateAttr
 
 from thetastream.core.examples import Array
 from thetastream.core.parallel import own_threads
 from thetastream.errors import InputError
-from thetastream.learning.dataset import Dataset
-from thetastream.learning.intervals import Interval, IntervalPredictor
-from thetastream.learning.pictures import Sampler, Scene
-from thetastream.learning.report import describe_dataset
-from thetastream.learning.training import Outcome, Trainer, needs_rows
-from thetastream.schemas.documents import FAILED, Metrics, Rejection, Result
-from thetastream.schemas.options import Dataset as DatasetOptions
-from thetastream.schemas.options import Objective, Settings, Training
-from thetastream.tables.alignment import Aligned
-from thetastream.tables.frames import as_rows, coded_columns, gather, target_names
-from thetastream.tables.prediction import Predictor
-from thetastream.tables.table import Rows, Table
+from thetastream.ingest.frames import as_rows, coded_columns, gather, target_names
+from thetastream.ingest.rows import Rows
+from thetastream.ingest.table import Table
+from thetastream.model import report
+from thetastream.model.commands import run_training
+from thetastream.model.dataset import Dataset
+from thetastream.model.learning import new_learner
+from thetastream.model.state import Model
+from thetastream.model.training import Found, needs_rows
+from thetastream.pictures.sampler import Sampler
+from thetastream.pictures.scene import Scene
+from thetastream.schemas.documents import FAILED, Rejection, Reply, Result
+from thetastream.schemas.options import DataOptions, ObjectiveOptions, Settings, Training
+from thetastream.serving.predictor import Interval, Predictor
 
 _KEPT_REJECTIONS = 1000
-_ROWS_TO_FIND_COLUMNS = 1_000_000
 _PROGRESS_SECONDS = 0.1
 
 
-class FitOptions(Training, DatasetOptions):
+class FitOptions(Training, DataOptions):
     pass
 
 
@@ -38,13 +37,15 @@ class Fit(Result):
 
     rejections: list[Rejection] = Field(default_factory=list)
     _dataset: Dataset = PrivateAttr()
-    _sampler: Sampler = PrivateAttr(default_factory=Sampler)
+    _sampler: Sampler = PrivateAttr()
 
     def predict(self, X: Any) -> Array:
         return Predictor(self._succeeded()).predict(X)
 
     def predict_interval(self, X: Any, level: float = 0.95) -> Interval:
-        return IntervalPredictor(self._succeeded(), self._dataset).predict_interval(X, level)
+        return report.interval_predictor(self._succeeded(), self._dataset).predict_interval(
+            X, level
+        )
 
     def scene(self) -> Scene:
         """What pictures of this run are drawn from."""
@@ -67,9 +68,8 @@ def fit(X: Any, y: Any = None, weights: Any = None, **options: Any) -> Fit:
     try:
         settings = FitOptions.parse({"categorical": coded_columns(X)} | options)
     except InputError as error:
-        refused = Outcome({"status": "invalid", "message": str(error)})
-        return _report(Dataset.empty(FitOptions(), FitOptions()), FitOptions(), refused, [])
-    return _fit([as_rows(gather(X, y, weights, targets=settings.targets))], settings, None)
+        return _Fitting(FitOptions()).result(Reply(status="invalid", message=str(error)))
+    return _Fitting(settings).run([as_rows(gather(X, y, weights, targets=settings.targets))])
 
 
 def fit_tables(
@@ -78,7 +78,7 @@ def fit_tables(
     on_progress: Callable[[Result], None] | None = None,
 ) -> Fit:
     """`fit` for data that comes a table at a time. Batch descent holds only one in memory."""
-    return _fit(_numbered(tables), FitOptions.parse(options), on_progress)
+    return _Fitting(FitOptions.parse(options), on_progress).run(_numbered(tables))
 
 
 def _numbered(tables: Iterable[Table]) -> Iterator[Rows]:
@@ -88,73 +88,55 @@ def _numbered(tables: Iterable[Table]) -> Iterator[Rows]:
         earlier += len(table)
 
 
-def _read(
-    source: Iterator[Rows], options: FitOptions
-) -> tuple[Dataset, list[Aligned | None], Sampler, list[Rejection]]:
-    """The dataset, its rows if the run will need them, a sample, and the first rejections."""
-    trial, heard = Dataset.empty(options, options).trial, []
-    while trial.is_open and (rows := next(source, None)):
-        trial.hear(rows)
-        heard.append(rows)
-        if trial.names is None and sum(each.count for each in heard) > _ROWS_TO_FIND_COLUMNS:
-            break
-    dataset, kept = Dataset.empty(options, options, trial), []
-    sampler = Sampler(dataset.reach)
-    rejections: list[Rejection] = []
-    for rows in chain(heard, source):
-        usable, refused = dataset.check(rows)
-        rejections += refused[: _KEPT_REJECTIONS - len(rejections)]
-        for examples, _ in dataset.examples(usable, stepwise=False):
-            dataset.add(examples)
-        sampler.add(usable)
-        if needs_rows(options):
-            kept.append(usable)
-    return dataset, kept, sampler, rejections
+class _Fitting:
+    """A model in manual mode that is given the rows and then trained, and that run's context."""
 
+    def __init__(
+        self, options: FitOptions, on_progress: Callable[[Result], None] | None = None
+    ) -> None:
+        shared = options.model_dump(
+            include={*ObjectiveOptions.model_fields, *DataOptions.model_fields}
+        )
+        self._model = Model("fit", new_learner(Settings(mode="manual", **shared)), version=1)
+        self._options, self._on_progress, self._due = options, on_progress, 0.0
+        self._sampler = Sampler(self._model.learner.dataset.reach)
+        self._buffer: list[Rows] = []
+        self._rejections: list[Rejection] = []
 
-@own_threads()
-def _fit(
-    source: Iterable[Rows], options: FitOptions, on_progress: Callable[[Result], None] | None
-) -> Fit:
-    dataset, kept, sampler, rejections = _read(iter(source), options)
-    due = time.monotonic() + _PROGRESS_SECONDS
+    @own_threads()
+    def run(self, source: Iterable[Rows]) -> Fit:
+        for rows in source:
+            self._model, refused = self._model.learning(rows)
+            self._rejections += refused[: _KEPT_REJECTIONS - len(self._rejections)]
+            self._sampler.add(self._model.learner.design, rows)
+            self._buffer += [rows] * needs_rows(self._options)
+        if not self._model.learner.dataset.rows:
+            why = f"every row was rejected; {self._rejections[0]}" if self._rejections else None
+            return self.result(Reply(status="no_data", message=why or "there are no rows"))
+        try:
+            self._due = time.monotonic() + _PROGRESS_SECONDS
+            return self.result(*run_training(self._model, self._options, self))
+        except InputError as error:
+            return self.result(Reply(status="invalid", message=str(error)))
 
-    def carry_on(progress: Callable[[], dict[str, Any]]) -> bool:
-        nonlocal due
-        if on_progress and time.monotonic() > due:
-            on_progress(_report(dataset, options, Outcome(progress() | {"kind": "progress"}), []))
-            due = time.monotonic() + _PROGRESS_SECONDS
+    def result(self, reply: Reply, found: Found | None = None) -> Fit:
+        run = Fit.of(report.describe(self._model, found), reply)
+        # A reason that a later verdict on its column withdrew is no longer counted.
+        counted = {each.example.kind for each in run.rejected_by_reason}
+        is_whole = len(self._rejections) <= run.rejected
+        run.rejections = [each for each in self._rejections if is_whole or each.kind in counted]
+        run.command, run._dataset, run._sampler = (
+            "train",
+            self._model.learner.dataset,
+            self._sampler,
+        )
+        return run
+
+    def buffer(self) -> Iterator[Rows]:
+        return iter(self._buffer)
+
+    def carry_on(self, progress: Callable[[], Result]) -> bool:
+        if self._on_progress and time.monotonic() > self._due:
+            self._on_progress(progress())
+            self._due = time.monotonic() + _PROGRESS_SECONDS
         return True
-
-    try:
-        trainer = Trainer(dataset, options, lambda: dataset.as_examples(kept), carry_on)
-        outcome = trainer.train(np.zeros(dataset.theta_shape))
-    except InputError as error:
-        outcome = Outcome({"status": "invalid", "message": str(error)})
-    if not dataset.rows:
-        why = f"every row was rejected; {rejections[0]}" if rejections else "there are no rows"
-        outcome.fields["message"] = why
-    run = _report(dataset, options, outcome, rejections)
-    run._sampler = sampler
-    return run
-
-
-def _report(
-    dataset: Dataset, options: FitOptions, outcome: Outcome, rejections: list[Rejection]
-) -> Fit:
-    theta = np.zeros(dataset.theta_shape) if outcome.theta is None else outcome.theta
-    shared = options.model_dump(include={*Objective.model_fields, *DatasetOptions.model_fields})
-    fields = {
-        "kind": "reply",
-        "command": "train",
-        "model": "fit",
-        "version": 1,
-        "last_id": "0-0",
-        "lost": 0,
-        "metrics": Metrics(),
-        "settings": Settings(mode="manual", **shared),
-        "rejections": rejections,
-    }
-    run = Fit.model_validate(fields | describe_dataset(dataset, theta, outcome.J) | outcome.fields)
-    run._dataset = dataset
-    return run

@@ -10,14 +10,16 @@ from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from thetastream.core.examples import Array, Examples
+from thetastream.design.checking import are_numbers
 from thetastream.errors import InputError
 from thetastream.fitting import fit
-from thetastream.learning.dataset import Dataset
-from thetastream.learning.online import Online
-from thetastream.learning.rules import goal_of
+from thetastream.model.dataset import Dataset
+from thetastream.model.learner import Descent, Learner
+from thetastream.model.learning import new_learner
+from thetastream.model.modes import MiniBatch, Stochastic
+from thetastream.model.options import objective_of
 from thetastream.schemas.documents import FAILED
 from thetastream.schemas.options import Settings
-from thetastream.tables.faults import are_numbers
 
 
 class GradientDescentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -26,7 +28,7 @@ class GradientDescentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[m
     `alpha` is the learning rate, and not a penalty as elsewhere in scikit-learn.
     """
 
-    _descent: tuple[Online, Settings] | None  # under way, and the settings that it began with
+    _descent: tuple[Descent, Settings] | None  # under way, and the settings that it began with
 
     def __init__(
         self,
@@ -74,19 +76,19 @@ class GradientDescentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[m
         rows, is_flat = self._checked(X, y, sample_weight, reset=is_new)
         k, d = rows.Y.shape[1], rows.X.shape[1]
         if is_new:
-            self._begin(np.zeros((k, 1 + d)), is_flat, Dataset.empty(settings, settings))
+            self._begin(np.zeros((k, 1 + d)), is_flat, new_learner(settings).dataset)
         if k != len(self._theta):
             raise InputError(f"y has {k} columns, and had {len(self._theta)} before")
+        mode = MiniBatch() if self.method == "minibatch" else Stochastic()
         if not self._descent or self._descent[1] != settings:
-            deltas = np.full(k, goal_of(settings).delta)
-            self._descent = Online.start(settings, self._theta, deltas, self._earlier), settings
-        online = self._descent[0]
-        with np.errstate(all="ignore"):
-            online.learn(rows, settings)
-        if online.diverged:
-            self._descent = None
+            thresholds = np.full(k, objective_of(settings).threshold)
+            earlier = Learner.on(self._earlier, settings).serving(self._theta, thresholds)
+            self._descent = mode.start(earlier), settings
+        descent, _ = self._descent[0].learn(rows, mode.rule(settings), objective_of(settings))
+        self._descent = None if descent.diverged else (descent, settings)
+        if descent.diverged:
             raise InputError(f'alpha {self.alpha} diverged; lower it, or use alpha="auto"')
-        self._serve(online.theta)
+        self._serve(descent.theta)
         return self
 
     def predict(self, X: Any) -> Array:
@@ -116,9 +118,7 @@ class GradientDescentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[m
         shared = {
             name: value for name, value in vars(self).items() if name in Settings.model_fields
         }
-        return Settings.parse(
-            shared | {"mode": "minibatch" if self.method == "minibatch" else "sgd"}
-        )
+        return Settings.parse(shared)
 
     def _begin(self, theta: Array, is_flat: bool, earlier: Dataset) -> None:
         self._is_flat, self._earlier = is_flat, earlier

@@ -2,8 +2,10 @@
 
 import json
 import math
+import re
 import sqlite3
 from contextlib import closing, suppress
+from functools import partial
 from itertools import product
 
 import duckdb
@@ -39,7 +41,7 @@ CELLS = {
         *PLACES,
         *[" new \t YORK ", "ZÜRICH", "newyork", "7", "inf", None, "na", "UNKNOWN", "x" * 300],
     ],
-    CODE: ["1", "2.0", "03", "9", "-200", "word", None],
+    CODE: ["1", "2.0", "2.00", "3.", "03", "03.0", "1.10", "1.1", "9", "-200", "word", None],
 }
 USUAL = {SIZE: "1.5", PLACE: "new york", CODE: "2"}
 ROWS = [USUAL | {name: cell} for name, cells in CELLS.items() for cell in cells]
@@ -52,7 +54,7 @@ def learn(model, **settings):
         [
             {SIZE: random.normal(), PLACE: place, CODE: code}
             | {target: random.random() for target in settings.get("targets", ["y"])}
-            for _, place, code in product(range(5), [*PLACES, None], [1, 2, 3])
+            for _, place, code in product(range(5), [*PLACES, None], [1, 2, 3, "03", "1.10"])
         ]
     )
     model.sync()
@@ -70,35 +72,51 @@ def by_sql(connect, sql, rows, kinds):
         f"""\"{name.replace('"', '""')}" {kind}"""
         for name, kind in zip(rows[0], kinds, strict=True)
     )
-    with closing(connect(":memory:")) as database:
-        database.execute(f"CREATE TABLE t ({columns})")
+    with closing(connect()) as database:
+        cursor = database.cursor()
+        cursor.execute(f"CREATE TEMPORARY TABLE t ({columns})")
         marks = ", ".join("?" * len(kinds))
-        database.executemany(f"INSERT INTO t VALUES ({marks})", [[*row.values()] for row in rows])
-        return database.execute(f"SELECT {sql} FROM t").fetchall()
+        cursor.executemany(f"INSERT INTO t VALUES ({marks})", [[*row.values()] for row in rows])
+        cursor.execute(f"SELECT {sql} FROM t")
+        return cursor.fetchall()
+
+
+@pytest.fixture(params=["sqlite", "duckdb", "postgresql"])
+def connect(request):
+    if request.param == "postgresql":
+        return request.getfixturevalue("postgres")
+    return partial({"sqlite": sqlite3, "duckdb": duckdb}[request.param].connect, ":memory:")
 
 
 def by_json(formula, row, target):
     """The steps in docs/export.md."""
 
-    def read(cell):
+    def number(cell):
         with suppress(ValueError):
-            if "_" not in (cell or ""):
-                return float(cell or "")
-        return " ".join((cell or "").split()).casefold()
+            return None if "_" in cell else float(cell)
+
+    def plain(cell):
+        return re.sub(r"^(-?\d+)\.0*$", r"\1", " ".join(cell.split()).casefold())
 
     h = formula["intercept"][target]
     for column in formula["numbers"] + formula["texts"]:
-        cell = read(row[column["name"]])
-        if cell in formula["missing_words"] + formula["missing_numbers"]:
-            cell = column["missing"]
-        if isinstance(cell, float) and abs(cell) > 1e100:
-            return None
-        if "slope" in column and isinstance(cell, float):
-            h += cell * column["slope"][target]
-        elif "slope" in column or cell is None or len(str(cell)) > 256:
+        cell = row[column["name"]] or ""
+        if plain(cell) in formula["missing_words"] or number(cell) in formula["missing_numbers"]:
+            if column["missing"] is None:
+                return None
+            cell = str(column["missing"])
+        if "slope" in column:
+            if number(cell) is None or abs(number(cell)) > 1e100:
+                return None
+            h += number(cell) * column["slope"][target]
+        elif len(cell) > 256:
             return None
         else:
-            h += sum(adds[target] for name, adds in column["levels"].items() if read(name) == cell)
+            h += sum(
+                adds[target]
+                for name, adds in column["levels"].items()
+                if plain(name) == plain(cell)
+            )
     return 1 / (1 + math.exp(-h)) if formula["link"] == "logistic" else h
 
 
@@ -111,7 +129,7 @@ def by_json(formula, row, target):
         {"intercept": False},
     ],
 )
-def test_exports_predict_and_refuse_as_the_service_does(served, client, settings):
+def test_exports_predict_and_refuse_as_the_service_does(served, client, connect, settings):
     model = client.model("m")
     learn(model, **settings)
     expected = [by_service(model, row) for row in ROWS]
@@ -120,14 +138,12 @@ def test_exports_predict_and_refuse_as_the_service_does(served, client, settings
     sql = served("export", "m", "--format", "sql").out
     for answers in (
         [[by_json(formula, row, target) for target in formula["intercept"]] for row in ROWS],
-        by_sql(sqlite3.connect, sql, ROWS, ["TEXT"] * 3),
-        by_sql(duckdb.connect, sql, ROWS, ["TEXT"] * 3),
+        by_sql(connect, sql, ROWS, ["TEXT"] * 3),
     ):
         for row, answer, wanted in zip(ROWS, answers, np.array(expected, float), strict=True):
             assert np.array(answer, float) == pytest.approx(wanted, rel=1e-12, nan_ok=True), row
 
 
-@pytest.mark.parametrize("connect", [sqlite3.connect, duckdb.connect])
 def test_a_pinned_version_is_exported_and_runs_on_typed_columns(served, client, connect):
     model = client.model("m")
     learn(model, missing="mean", loss="logistic")
@@ -140,9 +156,21 @@ def test_a_pinned_version_is_exported_and_runs_on_typed_columns(served, client, 
     model.push([{SIZE: 50, PLACE: "Oslo", CODE: 3, "y": 1}] * 20)
     model.sync()
     sql = served("export", "m", "--format", "sql").out
-    answers = by_sql(connect, sql, rows, ["DOUBLE", "TEXT", "INTEGER"])
+    answers = by_sql(connect, sql, rows, ["DOUBLE PRECISION", "TEXT", "INTEGER"])
     assert np.ravel(answers) == pytest.approx(expected, rel=1e-12)
     assert json.loads(served("export", "m").out)["version"] == version
+
+
+def test_a_boolean_column_is_read_as_true_and_false(served, client, connect):
+    model = client.model("m")
+    model.push([{"on": on, "y": y} for on, y in [(True, 9), (False, 1), (False, 1)]])
+    model.sync()
+    sql, rows = (
+        served("export", "m", "--format", "sql").out,
+        [{"on": v} for v in (False, True, None)],
+    )
+    answers = np.array(by_sql(connect, sql, rows, ["BOOLEAN"]), float).ravel()
+    assert answers == pytest.approx([1, 9, math.nan], nan_ok=True)
 
 
 def test_a_wide_model_is_not_too_deep_for_sqlite(served, client):
@@ -151,5 +179,5 @@ def test_a_wide_model_is_not_too_deep_for_sqlite(served, client):
     model.push(X, [1, 2, 3])
     rows = [dict(zip(model.sync().features, X[0].tolist(), strict=True))]
     sql = served("export", "m", "--format", "sql").out
-    [answer] = by_sql(sqlite3.connect, sql, rows, ["REAL"] * 1100)
+    [answer] = by_sql(partial(sqlite3.connect, ":memory:"), sql, rows, ["REAL"] * 1100)
     assert answer == pytest.approx(model.predict(X[:1]))

@@ -5,8 +5,8 @@ import json
 import numpy as np
 import pytest
 
+from thetastream.ingest.wire import outgoing
 from thetastream.store.log import Log
-from thetastream.tables import outgoing
 
 X = np.arange(100.0)
 Y = 2 * X + np.sin(X)

@@ -111,9 +111,9 @@ def test_a_level_may_contain_an_equals_sign(shop):
 
 
 def test_an_unseen_level_is_predicted_with_a_note(shop, write):
-    remark = 'note: column "region" has not seen "west": predicted as for "north"\n'
+    remark = 'note: column "region" has not seen "west": predicted as the average of its levels\n'
     done = shop("predict", "m", "size=1", "region=west")
-    assert (done.out, done.err) == ("price = 12\n", remark)
+    assert (done.out, done.err) == ("price = 14.5\n", remark)
     done = shop("predict", "m", write("size,region\n1,west\n1,a=b\n"))
     prices = [float(row["price"]) for row in csv.DictReader(done.out.splitlines())]
-    assert (prices, done.err) == (pytest.approx([12, 17]), remark)
+    assert (prices, done.err) == (pytest.approx([14.5, 17]), remark)

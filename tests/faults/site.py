@@ -12,7 +12,7 @@ from tests.faults.proxy import Proxy
 from tests.support.processes import THETASTREAM, eventually, free_port
 from tests.support.streams import Stream
 from thetastream import Client
-from thetastream.store.binary import find_server
+from thetastream.embedded.binary import find_server
 
 
 class Site(ExitStack):

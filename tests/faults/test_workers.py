@@ -13,7 +13,7 @@ from tests.faults.proxy import COMMIT
 from tests.faults.site import kill
 from tests.support.answers import A_THETA, A
 from tests.support.processes import eventually
-from thetastream.tables.prediction import Predictor
+from thetastream.serving.predictor import Predictor
 from thetastream.workers.membership import share_of
 
 

@@ -15,7 +15,7 @@ import pytest
 import xlsxwriter
 
 from thetastream.errors import InputError
-from thetastream.tables.files import read_file
+from thetastream.ingest.files import read_file
 
 NAMES = ("size", "città", "price")
 ROWS = [(1200.5, "Málaga", 3.25), (-0.75, "São Paulo", 4.0), (86.0, "Köln", 1.125)]
@@ -40,7 +40,7 @@ def cells(tables):
         part = [[None if np.isnan(x) else x for x in row] for row in np.hstack(table.blocks)]
         for j, text in table.texts.items():
             for i in np.flatnonzero(text.codes >= 0):
-                part[i][j] = text.labels[text.codes[i]]
+                part[i][j] = text.strings[text.codes[i]]
         rows += map(tuple, part)
     return rows
 

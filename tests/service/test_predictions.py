@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from tests.support.answers import A
 from tests.support.processes import eventually
 from thetastream import Client
+from thetastream.embedded.server import EmbeddedServer
 from thetastream.service.server import WebServer
-from thetastream.store.embedded import EmbeddedServer
 from thetastream.workers.worker import Worker
 
 CITIES = ["Oslo", "Lima", "Pune"]

@@ -5,9 +5,9 @@ import pytest
 import redis
 
 from tests.support.streams import Stream, block
+from thetastream.embedded.server import EmbeddedServer
 from thetastream.errors import InputError
 from thetastream.store import backup
-from thetastream.store.embedded import EmbeddedServer
 from thetastream.store.keys import Keys
 
 
@@ -76,7 +76,7 @@ def test_a_damaged_or_foreign_file_changes_nothing(saved, raw):
     whole, before = file.read_bytes(), {key: raw.dump(key) for key in raw.scan_iter()}
     cuts = [whole[:size] for size in (0, 10, 29, 35, 70, len(whole) // 2, len(whole) - 1)]
     flipped = whole[:999] + bytes([whole[999] ^ 1]) + whole[1000:]
-    for content in (*cuts, flipped, b"x,y\n1,2\n", whole.replace(b"format 1", b"format 2", 1)):
+    for content in (*cuts, flipped, b"x,y\n1,2\n", whole.replace(b"format 2", b"format 3", 1)):
         file.write_bytes(content)
         with pytest.raises(InputError, match=r"damaged|not a thetastream backup|upgrade"):
             original.model.restore(file, replace=True)

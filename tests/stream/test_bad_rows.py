@@ -34,7 +34,7 @@ def test_each_kind_of_bad_entry_is_rejected_with_its_reason(real_stream):
     ("row", "field"),
     [
         ({"y": 1}, "x"),
-        ({"x": 1, "xx": 1, "y": 1}, "xx"),
+        ({"xx": 1, "y": 1}, "x"),
         ({"x": "tall", "y": 1}, "x"),
         ({"x": 1, "y": 1, "_weight": -1}, "_weight"),
         ({"x": 1, "y": 1, "_wieght": 2}, "_wieght"),

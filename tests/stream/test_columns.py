@@ -97,15 +97,11 @@ def test_booleans_none_and_marked_codes_are_levels():
     assert run.rows == 30
 
 
-def test_an_unseen_level_is_predicted_and_says_so():
-    run = fit(sales(100))
-    with pytest.warns(UserWarning, match='has not seen "mars": predicted as for "north"'):
-        unseen = run.predict({"x": 1, "region": "mars"})
-    assert (
-        unseen
-        == run.predict({"X ": 1, "region": " NORTH"})
-        == pytest.approx(sum(run.theta["y"][:2]))
-    )
+def test_an_unseen_level_is_predicted_as_the_average_and_says_so():
+    rows = [{"town": "a", "y": 1, "_weight": 1}, {"town": "b", "y": 5, "_weight": 3}] * 2
+    for options, mean in [({}, 4), ({"intercept": False}, 4), ({"window": 3}, 31 / 7)]:
+        with pytest.warns(UserWarning, match='has not seen "mars": predicted as the average'):
+            assert fit(rows, **options).predict({"town": "mars"}) == pytest.approx([mean])
 
 
 def test_case_and_spaces_make_neither_a_level_nor_a_column(stream):
@@ -157,16 +153,19 @@ def test_dates_ids_and_free_text_are_left_out(stream, spell):
 
 
 @pytest.mark.parametrize("mode", ["batch", "sgd"])
-def test_a_column_that_outgrows_its_levels_is_left_out(real_stream, mode):
-    rows = [
-        {"order": f"o{i // 5}", "x": i % 7, "y": 1 + 2 * (i % 7)}
-        for i in range(5 * MAX_LEVELS + 500)
-    ]
+def test_levels_past_the_limit_share_a_weight_and_cost_the_others_nothing(real_stream, mode):
+    def row(i, town):
+        return {"town": f"t{town}", "x": i % 7, "y": 2 * (i % 7) + min(town, MAX_LEVELS) % 9}
+
+    rows = [row(i, i // 3) for i in range(3 * MAX_LEVELS)]
     real_stream.send("configure", mode=mode)
-    assert len(real_stream.learn(json_array(rows[:1500])).features) == 300
-    model = real_stream.learn(json_array(rows[1500:]))
-    assert (model.features, model.rows) == (["x"], len(rows))
-    assert model.theta["y"] == pytest.approx([1, 2], abs=1e-9 if mode == "batch" else 0.1)
+    before = real_stream.learn(json_array(rows))
+    model = real_stream.learn(json_array([row(i, MAX_LEVELS + i) for i in range(30)]))
+    assert model.features == [*before.features, "town=(other)"]
+    assert (model.rows, model.warning_codes) == (len(rows) + 30, ["levels_full"])
+    asked = [{"town": town, "x": 0} for town in ("t7", "t9999")]
+    if mode == "batch":
+        assert real_stream.model.predict(asked) == pytest.approx([7, MAX_LEVELS % 9])
 
 
 @pytest.mark.parametrize("gap", ["", "NA", "NaN", "null", " ? ", "-200.0", "none given"])
@@ -198,9 +197,14 @@ def test_features_are_added_and_dropped_on_a_live_model(stream):
     assert stream.learn(more).theta["y"] == pytest.approx(expected)
 
 
-def test_a_feature_that_earlier_rows_lack_is_added_with_its_mean(stream):
-    rows = [{"a": 1, "y": 5}, {"a": 2, "y": 4}, *({"a": i, "b": i * i, "y": i} for i in (1, 2, 4))]
-    stream.learn(*rows)
+@pytest.mark.parametrize("earlier", [5, 1200])
+def test_a_feature_that_earlier_rows_lack_is_added_with_its_mean(stream, earlier):
+    rows = [{"a": i % 9, "y": i % 4} for i in range(earlier)]
+    rows += [{"a": i, "b": i * i, "y": i} for i in (1, 2, 4)]
+    stream.learn(json_array(rows))
+    assert (
+        "no buffered row" in stream.ask("configure", features=["a", "c"], missing="mean")["message"]
+    )
     assert "missing=mean" in stream.ask("configure", features=["a", "b"])["message"]
     reply = stream.ask("configure", features=["a", "b"], missing="mean")
     X = [[row["a"], row.get("b", 7)] for row in rows]
@@ -232,8 +236,8 @@ def test_an_entry_past_the_size_limit_is_refused(real_stream):
     assert "over the limit" in real_stream.model.rejections()[0].reason
 
 
-def test_levels_past_the_limit_of_a_categorical_column_are_refused():
+def test_a_categorical_column_has_a_higher_limit():
     codes = np.arange(MAX_CATEGORICAL_LEVELS + 3)
     run = fit({"code": codes, "y": codes % 7}, categorical="code", method="exact")
-    assert (run.rows, run.rejected) == (MAX_CATEGORICAL_LEVELS, 3)
-    assert f"at most {MAX_CATEGORICAL_LEVELS} levels" in run.rejections[0].reason
+    assert (run.rows, len(run.features)) == (len(codes), MAX_CATEGORICAL_LEVELS)
+    assert run.predict({"code": 9999}) == pytest.approx([np.mean(codes[-3:] % 7)])

@@ -6,13 +6,13 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from thetastream.design.design import Design
+from thetastream.design.spec import RowSpec
+from thetastream.design.terms import Number
+from thetastream.ingest.wire.entries import Entries
 from thetastream.schemas.options import Settings
 from thetastream.store.reader import page_of
 from thetastream.store.resp import to_resp
-from thetastream.tables.columns import Column
-from thetastream.tables.entries import Producers, Reading
-from thetastream.tables.layout import Layout
-from thetastream.tables.rules import Rules
 
 NUMERALS = st.one_of(
     st.floats(-1e100, 1e100).map(repr),
@@ -23,8 +23,8 @@ NUMERALS = st.one_of(
 
 def learned(*entries):
     page = page_of(to_resp([[b"1-%d" % i, list(fields)] for i, fields in enumerate(entries)]))
-    layout = Layout.of(Rules.of(Settings(), Settings()), [Column("x")])
-    return layout.check(Reading(page).rows(Producers(), list))[0].inputs.ravel().tolist()
+    design = Design(RowSpec.of(Settings()), [Number("x")])
+    return design.check(Entries(page).decode().rows)[0].inputs.ravel().tolist()
 
 
 def usable(parse, text):

@@ -6,26 +6,16 @@ NUMBA_CACHE_DIR to an empty folder.
 
 import json
 import os
-from contextlib import suppress
 
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from thetastream.errors import InputError
-from thetastream.learning import commands
-from thetastream.learning.learner import Learner
-from thetastream.learning.replay import take
-from thetastream.learning.status import describe
-from thetastream.schemas.documents import Snapshot
+from tests.support.offline import Offline
+from thetastream.ingest.wire import groups
+from thetastream.ingest.wire.scanning import hash_names
 from thetastream.schemas.options import Settings, Training
-from thetastream.store.reader import page_of
-from thetastream.store.resp import to_resp
-from thetastream.tables import groups
-from thetastream.tables.entries import Reading
-from thetastream.tables.scanning import hash_names
-from thetastream.workers.state import State
 
 LONG_RUN = int(os.environ.get("THETASTREAM_TEST_FUZZ", 0))
 fuzz = settings(
@@ -107,61 +97,25 @@ OPTIONS = st.one_of(
 GOOD = [[(b"x", b"%d" % i), (b"c", b"ab"[i % 2 :][:1]), (b"y", b"%d" % (i % 2))] for i in range(6)]
 
 
-class Model:
-    """What a worker does with a read, without Redis."""
-
-    def __init__(self, **options):
-        self.state, self.pages = State(Learner.new(Settings.parse(options))), []
-
-    def buffer(self):
-        fresh = State()
-        return (self.decode(page, fresh) for page in self.pages)
-
-    def decode(self, page, state):
-        rules = self.state.learner.dataset.layout.rules
-        return Reading(page).rows(
-            state.producers, lambda late: state.waiting.resolve(late, rules, 60)
-        )
-
-    def read(self, entries):
-        ids = (b"%d-%d" % (len(self.pages), place) for place in range(len(entries)))
-        flat = ([item for pair in pairs for item in pair] for pairs in entries)
-        page, state = page_of(to_resp(list(map(list, zip(ids, flat, strict=True))))), self.state
-        rows = self.decode(page, state)
-        state.learner, rejections = take(state.learner, rows, self.buffer)
-        self.pages.append(page)
-        for rejection in rejections:
-            rejection.model_dump_json()
-        return self.commit()
-
-    def commit(self):
-        where = {"model": "m", "version": 1, "last_id": "1-0", "lost": 0}
-        document = Snapshot(
-            **where, **describe(self.state.learner, self.state.served)
-        ).model_dump_json()
-        self.state = State.from_parts(self.state.to_parts())
-        return Snapshot.model_validate_json(document)
-
-
 def settled():
     """A model whose columns no later row can change."""
-    model = Model(mode="manual")
+    model = Offline(mode="manual")
     model.read(GOOD)
-    model.state.learner.dataset.trial.close()
+    model.close_vote()
     return model
 
 
 def content(model):
-    dataset = model.state.learner.dataset
-    rows = dataset.latest
+    dataset = model.model.learner.dataset
+    rows = dataset.retained.latest
     cells = rows.X.tolist(), rows.Y.tolist(), rows.each_weight().tolist()
-    return dataset.rows, dataset.rejected, dataset.features, cells
+    return dataset.rows, dataset.refused.count, dataset.design.names, cells
 
 
 @fuzz
 @given(SETTINGS, ENTRIES, st.booleans(), ENTRIES)
 def test_no_entry_raises(options, first, good_between, second):
-    model = Model(**options)
+    model = Offline(**options)
     for entries in (first, GOOD * good_between, second):
         model.read(entries)
 
@@ -200,7 +154,7 @@ def test_entries_whose_hashes_collide_stay_apart(monkeypatch, other):
 
 def test_a_weight_that_would_underflow_costs_only_its_row():
     rows = [[*GOOD[1], (b"_weight", weight)] for weight in (b"5e-324", b"1e-100", b"0")]
-    model = Model(mode="sgd").read(rows + GOOD)
+    model = Offline(mode="sgd").read(rows + GOOD)
     assert (model.rows, model.rejected) == (1 + len(GOOD), 1)
 
 
@@ -212,14 +166,9 @@ def options_of(schema):
 @given(SETTINGS, st.lists(st.tuples(options_of(Settings), options_of(Training)), max_size=4))
 @example({}, [({"initial": r'{"\ud800": [1]}'}, {})])
 def test_a_command_is_carried_out_or_refused(start, rounds):
-    model = Model(**start)
+    model = Offline(**start)
     model.read(GOOD)
     for configure, train in rounds:
-        with suppress(InputError):
-            new = commands.settings_after(model.state.learner.settings, configure)
-            model.state.learner = commands.configure(model.state.learner, new, model.buffer)
-        model.commit()
-        turns = iter(range(1, 20))
-        with suppress(InputError):
-            commands.train(model.state.learner, train, model.buffer, lambda _, t=turns: next(t, 0))
+        assert model.command("configure", configure).status in ("ok", "invalid")
+        assert model.command("train", train).kind == "reply"
         model.read(GOOD)

@@ -112,9 +112,11 @@ def test_drift_is_published_soon_after_the_error_doubles(real_stream, mode):
 
 @pytest.mark.parametrize("tails", [1000, 3])
 def test_stationary_errors_raise_under_one_alarm_in_a_million(tails):
-    watch, random = DriftWatch.start(1), np.random.default_rng(tails)
-    errors = (random.standard_t(tails, (1_000_000, 1)) for _ in range(10))
-    assert sum(len(watch.watch(each, np.zeros_like(each))) for each in errors) < 10
+    watch, random, raised = DriftWatch.start(1), np.random.default_rng(tails), []
+    for _ in range(10):
+        watch, alarms = watch.watch(random.standard_t(tails, (10**6, 1)), np.zeros((10**6, 1)))
+        raised += alarms
+    assert len(raised) < 10
 
 
 def test_a_column_that_the_prediction_ignored_does_not_cost_the_row(stream):

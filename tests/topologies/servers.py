@@ -10,7 +10,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from tests.support.processes import ROOT, background, eventually, free_port
-from thetastream.store.binary import find_server
+from thetastream.embedded.binary import find_server
 
 PASSWORD = "hunter2/@:#?&,%hunter2"
 ADMIN = "admin-secret"

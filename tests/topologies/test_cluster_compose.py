@@ -12,7 +12,7 @@ import pytest
 from tests.support.answers import A_THETA, A
 from tests.support.processes import ROOT, background, eventually, free_port, output_of, run
 from thetastream import Client
-from thetastream.store.binary import find_server
+from thetastream.embedded.binary import find_server
 
 pytestmark = pytest.mark.skipif(not shutil.which("docker-compose"), reason="needs docker-compose")
 NODES = ["node1", "node2", "node3"]

@@ -9,15 +9,15 @@ from thetastream.cli.flags import ModelName, RedisUrl
 from thetastream.cli.models import existing
 from thetastream.cli.terminal import note, say
 from thetastream.client import Client
-from thetastream.export.formula import Formula
-from thetastream.export.sql import to_sql
+from thetastream.serving.predictor import Predictor
+from thetastream.serving.sql import to_sql
 
 Format = Annotated[Literal["json", "sql"], Parameter(help="A document, or a SQL select list.")]
 
 
 def export(model: ModelName, /, *, format: Format = "json", redis: RedisUrl = None) -> None:
     with Client(redis) as client:
-        formula = Formula.of(existing(client, model).current())
+        formula = Predictor(existing(client, model).current()).formula
     if format == "json":
         say(*formula.model_dump_json(indent=2).split("\n"))
     elif sys.stdout.isatty():

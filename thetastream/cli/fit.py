@@ -7,11 +7,11 @@ from thetastream.cli.flags import AsJson, DataFile, Drop, PlotFile, with_options
 from thetastream.cli.intake import Intake
 from thetastream.cli.terminal import Exit, counted, progress_bar
 from thetastream.fitting import fit_tables
-from thetastream.schemas.options import Dataset, Training
-from thetastream.tables.files.opening import open_table
+from thetastream.ingest.files.opening import open_table
+from thetastream.schemas.options import DataOptions, Training
 
 
-@with_options(Dataset, Training)
+@with_options(DataOptions, Training)
 def fit(
     file: DataFile,
     /,

@@ -11,8 +11,8 @@ from pydantic.fields import FieldInfo
 
 from thetastream.cli.report import setting
 from thetastream.errors import InputError
+from thetastream.ingest.names import plain
 from thetastream.schemas.options import Options
-from thetastream.tables.spelling import plain
 
 
 def _check_plot_file(_: object, file: Path | None) -> None:

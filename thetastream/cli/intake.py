@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from thetastream.cli import report
 from thetastream.cli.terminal import note, say
 from thetastream.errors import InputError
+from thetastream.ingest.files import FileTables
 from thetastream.schemas.documents import RejectionCount, Snapshot
-from thetastream.tables.files import FileTables
 
 _MERGES_SHOWN = 10
 
@@ -35,8 +35,8 @@ class Intake:
             say(*output)
             note(*self._summary())
         else:
-            repeated = tuple(f'warning: column "{name}" is left out' for name in self._left_out())
-            lines = [line for line in output if not line.startswith(repeated)]
+            repeated = {f"warning: {each}" for each in self.model.warnings_of("left_out")}
+            lines = [line for line in output if line not in repeated]
             say(*lines, *([""] if lines[-1] else []), *self._summary())
 
     def _summary(self) -> list[str]:

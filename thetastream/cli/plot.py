@@ -13,7 +13,7 @@ from thetastream.cli import report
 from thetastream.cli.terminal import printable
 from thetastream.core.examples import Array
 from thetastream.errors import NoDataError
-from thetastream.learning.pictures import Scene
+from thetastream.pictures.scene import Scene
 from thetastream.schemas.documents import FAILED, Result
 
 _DESCENT, _BEST, _ROWS, _QUIET = "#d9480f", "#1b2a41", "#4c78a8", "#667085"
@@ -84,7 +84,7 @@ def _draw_path(axes: Axes, run: Result, scene: Scene, thetas: Array) -> None:
     ranges = scene.default_ranges(thetas, 0, pair)
     grid = scene.surface(best if diverged else thetas[-1], 0, pair, ranges, points=161)
     across, up = (np.linspace(*each, len(grid)) for each in ranges)
-    height = np.sqrt(grid - grid.min())  # evenly spaced rings, for a bowl
+    height = np.sqrt(grid - grid.min())  # evenly spaced rings, for a quadratic
     if 0 < height.max() < np.inf:
         levels = height.max() * np.linspace(0, 1, 15) ** 1.5
         axes.contourf(across, up, height, levels, cmap="Blues", vmax=1.7 * height.max())
@@ -93,7 +93,7 @@ def _draw_path(axes: Axes, run: Result, scene: Scene, thetas: Array) -> None:
     axes.plot(x, y, color=_DESCENT, lw=1.5, marker=".", ms=5 if len(x) < 60 else 0)
     axes.plot(x[0], y[0], "o", color=_DESCENT, mfc="white", ms=8, label="start")
     axes.plot(x[-1], y[-1], "o", color=_DESCENT, ms=8, label="leaving" if diverged else "end")
-    lowest = "minimum" if scene.objective.loss == "squared" else "minimum for the sample"
+    lowest = "minimum" if scene.is_exact else "minimum for the sample"
     axes.plot(*best[0, pair], "+", color=_BEST, ms=13, mew=1.6, label=lowest)
     first, second = (_short(scene.parameters[place]) for place in pair)
     if len(scene.parameters) > 2:

@@ -22,9 +22,9 @@ from thetastream.cli.terminal import as_json, note, printable, say
 from thetastream.client import Client
 from thetastream.core.examples import Array
 from thetastream.errors import InputError
+from thetastream.ingest.rows import Rows
 from thetastream.schemas.documents import Rejection, RejectionCount, finite
-from thetastream.tables.prediction import Predictor
-from thetastream.tables.table import Rows
+from thetastream.serving.predictor import Predictor
 
 Values = Annotated[str, Parameter(help="A name=value pair for each feature, or one file.")]
 RowId = Annotated[
@@ -119,7 +119,7 @@ def _say_row(version: int, answer: list[dict[str, float]], level: float, json: b
 
 def _predict_file(asked: Question, file: str, drop: Sequence[str], json: bool) -> None:
     """Write one line for each input row, in order. A refused row has a reason and no numbers."""
-    from thetastream.tables.files import read_file  # Polars, which one row does not need
+    from thetastream.ingest.files import read_file  # Polars, which one row does not need
 
     tables, columns = read_file(file, drop=drop), asked.columns
     if not json:
@@ -139,8 +139,8 @@ def _predict_file(asked: Question, file: str, drop: Sequence[str], json: bool) -
         else:
             say(*(_csv_line(row, reasons.get(n)) for n, row in numbered))
         for rejection in features.rejections:
-            counts[report.kind(rejection)] += 1
-            examples.setdefault(report.kind(rejection), rejection)
+            counts[rejection.kind] += 1
+            examples.setdefault(rejection.kind, rejection)
         notes = list(dict.fromkeys([*notes, *features.notes]))[:_NOTES_SHOWN]
         rows += len(table)
     tally = [RejectionCount(count=counts[kind], example=examples[kind]) for kind in counts]

@@ -11,7 +11,7 @@ from thetastream.cli.terminal import note, progress_bar, say
 from thetastream.client import Client
 from thetastream.client.pushing import FilePush
 from thetastream.errors import NoWorkerError
-from thetastream.schemas.options import Dataset
+from thetastream.schemas.options import DataOptions
 
 Again = Annotated[
     bool, Parameter(show_default=False, help="Add a file that the model has already read.")
@@ -26,7 +26,7 @@ Partitions = Annotated[
 ]
 
 
-@with_options(Dataset)
+@with_options(DataOptions)
 def push(
     model: ModelName,
     file: DataFile,

@@ -74,18 +74,18 @@ def equation(target: str, theta: Sequence[float], features: Sequence[str]) -> st
 
 def equations(model: Snapshot) -> list[str]:
     form = "logit({})" if model.settings.loss == "logistic" else "{}"
-    indicators = set(_indicators(model))
-    factors = [f"[{name}]" if name in indicators else name for name in model.features]
+    texts = {term["id"]: term for term in model.design["terms"] if term.get("levels")}
+    named = zip(model.features, model.design["features"], strict=True)
+    factors = [f"[{name}]" if term_id in texts else name for name, (term_id, _) in named]
     lines = [equation(form.format(target), theta, factors) for target, theta in model.theta.items()]
-    if baselines := [name for name in _indicators(model) if name not in model.features]:
-        more = ["…"] if len(baselines) > EQUATION_TERMS else []
-        shown = ", ".join([*baselines[:EQUATION_TERMS], *more])
+    if baselines := [
+        t for term_id, t in texts.items() if (term_id, 0) not in model.design["features"]
+    ]:
+        shown = some(
+            [f"{term['column']}={term['levels'][0]}" for term in baselines], EQUATION_TERMS
+        )
         lines.append(f"[…] is 1 if true, else 0. Levels are relative to {shown}")
     return lines
-
-
-def _indicators(model: Snapshot) -> list[str]:
-    return [f"{column}={level}" for column, levels in model.levels.items() for level in levels]
 
 
 def cost(model: Snapshot, digits: int = 8) -> str:
@@ -177,11 +177,6 @@ def describe_run(run: Result) -> list[str]:
         warnings(run),
     ]
     return [line for section in sections if section for line in ["", *section]][1:]
-
-
-def kind(rejection: Rejection) -> tuple[str, str]:
-    """What rejections are counted by."""
-    return rejection.field, rejection.reason
 
 
 def placed(rejection: Rejection) -> str:

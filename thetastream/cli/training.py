@@ -8,7 +8,7 @@ from thetastream.cli.models import existing
 from thetastream.cli.terminal import Exit, note, progress_bar, say
 from thetastream.client import Client
 from thetastream.schemas.documents import Result
-from thetastream.schemas.options import LiveTraining, Objective, Settings
+from thetastream.schemas.options import LiveTraining, ObjectiveOptions, Settings
 
 
 @with_options(Settings)
@@ -58,10 +58,10 @@ def train(
     return report.exit_status(run)
 
 
-def _objective_of(run: Result, options: dict[str, Any]) -> Objective:
+def _objective_of(run: Result, options: dict[str, Any]) -> ObjectiveOptions:
     """The model's, but for what the run's own options say."""
     merged = run.settings.model_dump() | options
-    return Objective.parse({name: merged[name] for name in Objective.model_fields})
+    return ObjectiveOptions.parse({name: merged[name] for name in ObjectiveOptions.model_fields})
 
 
 def cancel(model: ModelName, /, *, redis: RedisUrl = None, json: AsJson = False) -> Exit:

@@ -16,8 +16,8 @@ from thetastream.errors import NoWorkerError, UnreachableError
 from thetastream.store import address
 
 if TYPE_CHECKING:
+    from thetastream.embedded.server import EmbeddedServer
     from thetastream.service.server import WebServer
-    from thetastream.store.embedded import EmbeddedServer
 
 _WORKER_STOP_SECONDS = 20
 
@@ -79,7 +79,7 @@ def running_stack(directory: Path) -> Iterator[tuple[str, str]]:
 
 @contextmanager
 def _server(directory: Path, port: int | None) -> Iterator["EmbeddedServer"]:
-    from thetastream.store.embedded import EmbeddedServer
+    from thetastream.embedded.server import EmbeddedServer
 
     with _stopping_like_ctrl_c(), EmbeddedServer(directory, port) as server:
         yield server

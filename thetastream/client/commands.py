@@ -8,7 +8,7 @@ from thetastream.client.sending import Sender
 from thetastream.client.waiting import Results, await_worker
 from thetastream.errors import InputError
 from thetastream.schemas.documents import Result, Saved
-from thetastream.schemas.options import Dataset
+from thetastream.schemas.options import DataOptions
 from thetastream.store.connection import Connection
 from thetastream.store.keys import Keys
 from thetastream.store.log import Log
@@ -83,7 +83,9 @@ class Commands:
         A model's partitions hold its rows, so they too are reset, and told what rows mean.
         """
         reply = self._ask(command, options, on_progress, timeout)
-        meaning = {name: value for name, value in options.items() if name in Dataset.model_fields}
+        meaning = {
+            name: value for name, value in options.items() if name in DataOptions.model_fields
+        }
         concerns_rows = command == "reset" or (command == "configure" and meaning)
         if not (concerns_rows and reply.partitions and reply.status == "ok"):
             return reply

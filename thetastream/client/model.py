@@ -13,14 +13,14 @@ from thetastream.client.waiting import Results, check_not_held_up
 from thetastream.errors import InputError, NoDataError
 from thetastream.schemas.documents import Rejection, Result, Snapshot, entry_in
 from thetastream.schemas.limits import check_id
-from thetastream.schemas.options import Objective, Settings
+from thetastream.schemas.options import ObjectiveOptions, Settings
 
 if TYPE_CHECKING:
     from thetastream.core.examples import Array
-    from thetastream.learning.dataset import Dataset
-    from thetastream.learning.intervals import Interval, IntervalPredictor
-    from thetastream.learning.pictures import Scene
-    from thetastream.tables.table import Table
+    from thetastream.ingest.table import Table
+    from thetastream.model.dataset import Dataset
+    from thetastream.pictures.scene import Scene
+    from thetastream.serving.predictor import Interval, Predictor
 
 
 class Model(Commands):
@@ -28,7 +28,7 @@ class Model(Commands):
 
     def push(self, X: Any, y: Any = None, weights: Any = None) -> int:
         """Send arrays, a data frame, a dict or a list of dicts. Returns how many rows were sent."""
-        from thetastream.tables.frames import coded_columns, gather, target_names
+        from thetastream.ingest.frames import coded_columns, gather, target_names
 
         snapshot = self._published.snapshot()
         meaning = {"targets": target_names(y), "categorical": coded_columns(X)}
@@ -54,7 +54,7 @@ class Model(Commands):
         this very data, what an earlier call got through is not sent again. With `through`, the
         entries go to those models in turn instead, and their ids are given as "model/id".
         """
-        from thetastream.tables.outgoing import entries_of
+        from thetastream.ingest.wire.outgoing import entries_of
 
         models = [self._sibling(name) for name in through] or [self]
         # The model itself may have taken the first entries, before it had partitions.
@@ -76,10 +76,10 @@ class Model(Commands):
     ) -> Snapshot:
         """The model, once it has learned everything sent so far, to it and to its sources."""
         results = Results(self._connection, self.name, timeout)
-        survey, snapshot = self._log.survey(), self._published.snapshot()
-        if not survey.length:
+        info, snapshot = self._log.info(), self._published.snapshot()
+        if not info.length:
             snapshot = self.current()
-        while snapshot is None or not survey.is_reached_by(snapshot.last_id):
+        while snapshot is None or not info.is_reached_by(snapshot.last_id):
             if snapshot and on_progress:
                 on_progress(snapshot)
             results.expect()
@@ -106,7 +106,7 @@ class Model(Commands):
 
         With an id for each row, the row waits to be learned when `label` brings its targets.
         """
-        from thetastream.tables.prediction import Predictor
+        from thetastream.serving.predictor import Predictor
 
         predictor = Predictor(self.current())
         predictions = predictor.predict(X)
@@ -145,13 +145,13 @@ class Model(Commands):
         """Predictions, and the bounds within which new targets fall with this probability."""
         return self.interval_predictor().predict_interval(X, level)
 
-    def interval_predictor(self) -> IntervalPredictor:
+    def interval_predictor(self) -> Predictor:
         """The current version, held in memory."""
-        from thetastream.learning.intervals import IntervalPredictor
+        from thetastream.model.report import interval_predictor
 
-        return IntervalPredictor(*self._with_dataset())
+        return interval_predictor(*self._with_dataset())
 
-    def scene(self, objective: Objective | None = None) -> Scene:
+    def scene(self, objective: ObjectiveOptions | None = None) -> Scene:
         """What pictures of descent are drawn from. J is the model's, or that of `objective`."""
         from thetastream.client.scenes import scene_of
 
@@ -159,13 +159,13 @@ class Model(Commands):
         return scene_of(self._connection, snapshot, dataset, objective or snapshot.settings)
 
     def _with_dataset(self) -> tuple[Snapshot, Dataset]:
-        from thetastream.learning.codec import dataset_in
+        from thetastream.model.stored.codec import load_dataset
+        from thetastream.model.stored.migration import state_in
 
         stored = self._published.with_state()
         if not stored:
             raise NoDataError(f'model "{self.name}" has no data: push some rows first')
-        snapshot, *state = stored
-        return snapshot, dataset_in(*state)
+        return stored[0], load_dataset(state_in(stored[1]))
 
     def watch(self) -> Iterator[Result]:
         """Every result from now on."""
@@ -185,14 +185,15 @@ class Model(Commands):
 
     def producers(self) -> dict[str, int]:
         """The last `_seq` read from each producer that the model remembers."""
-        from thetastream.learning.codec import last_seqs_in
+        from thetastream.model.stored.migration import state_in
 
         stored = self._published.with_state()
-        return last_seqs_in(*stored[1:]) if stored else {}
+        known = state_in(stored[1]).producers if stored else None
+        return known.last_seq | known.files if known else {}
 
     def backlog(self) -> int:
         """How many entries are still to be read."""
-        return self._log.survey().backlog
+        return self._log.info().backlog
 
     def exists(self) -> bool:
         return self._published.exists()
@@ -209,7 +210,7 @@ class Model(Commands):
 
     def restore(self, path: str | Path, *, replace: bool = False) -> None:
         """Become the model in a backup, whatever its name was. On an error nothing changes."""
-        from thetastream.learning.codec import check_format
+        from thetastream.model.stored.migration import check_format
         from thetastream.store.backup import Restoration
 
         Restoration(self._connection, self.name).run(Path(path), replace, check_format)

@@ -5,7 +5,7 @@ from typing import Any
 from thetastream.client import Client
 from thetastream.errors import InputError
 from thetastream.schemas.documents import Snapshot
-from thetastream.schemas.options import Dataset, Settings
+from thetastream.schemas.options import DataOptions, Settings
 
 
 def set_up(
@@ -38,4 +38,4 @@ def set_up(
 
 
 def _meaning(settings: Settings) -> dict[str, Any]:
-    return settings.model_dump(include=set(Dataset.model_fields))
+    return settings.model_dump(include=set(DataOptions.model_fields))

@@ -12,12 +12,12 @@ import numpy as np
 from thetastream.client import Client, Model
 from thetastream.client.partitions import set_up
 from thetastream.errors import InputError
+from thetastream.ingest.files import FileTables
+from thetastream.ingest.files.opening import open_table
+from thetastream.ingest.names import find_columns
+from thetastream.ingest.table import Table
+from thetastream.ingest.wire.outgoing import CELLS_PER_ENTRY
 from thetastream.schemas.documents import Rejection, RejectionCount, Snapshot
-from thetastream.tables.files import FileTables
-from thetastream.tables.files.opening import open_table
-from thetastream.tables.header import find_columns
-from thetastream.tables.outgoing import CELLS_PER_ENTRY
-from thetastream.tables.table import Table
 
 Advance = Callable[[str, float, float | None], None]  # a label, the work done, and its total
 
@@ -133,11 +133,7 @@ def _same_columns(these: list[str], those: list[str]) -> bool:
 
 
 def _new_reasons(before: Snapshot, after: Snapshot, lines: _FileLines) -> Iterator[RejectionCount]:
-    earlier = {_kind(each): each.count for each in before.rejected_by_reason}
+    earlier = {each.example.kind: each.count for each in before.rejected_by_reason}
     for each in after.rejected_by_reason:
-        if (count := each.count - earlier.get(_kind(each), 0)) > 0:
+        if (count := each.count - earlier.get(each.example.kind, 0)) > 0:
             yield RejectionCount(count=count, example=lines.locate(each.example))
-
-
-def _kind(counted: RejectionCount) -> tuple[str, str]:
-    return counted.example.field, counted.example.reason

@@ -8,32 +8,28 @@ Each holds h = level + slopes · (x − mean), with the slopes in raw units, so 
 running mean or variance moves no prediction. A row costs O(d).
 """
 
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from thetastream.core.compiled import (
+    BOOL,
     CUBE,
     FLOAT,
-    GOAL,
     IN_MATRIX,
     IN_VECTOR,
     INT,
     MATRIX,
     VECTOR,
+    inlined,
     kernel,
 )
-from thetastream.core.examples import Array, Examples, select, select_slopes
-from thetastream.core.losses import (
-    HUBER,
-    LOGISTIC,
-    Goal,
-    followed_delta,
-    shrink,
-    slope,
-    steepest_curvature,
-    value,
-)
+from thetastream.core.examples import Array, Examples
+from thetastream.core.feature_map import FeatureMap
+from thetastream.core.objective import Objective, gradient, shrink, tracked_threshold, value
+from thetastream.core.rule import StepRule
 
 _LANES, _LEARNERS = 8, 6
 _SLOPE_RATES = np.array([0.3, 0.05, 0.05, 1.0, 10.0, 1.0])  # shared among the features
@@ -43,7 +39,7 @@ _HANDICAP = np.array([1.0] * _LEARNERS + [0.9, 0.9])  # luck alone must not unse
 _LOSS_SHARE = 1 / 200  # of the latest row, in a recent loss
 
 
-@kernel(inline=True)
+@inlined
 def _observe(
     X: Array, i: int, share: float, centred: bool, moments: Array, offsets: Array, scaled: Array
 ) -> tuple[float, int, bool]:
@@ -66,7 +62,7 @@ def _observe(
     return length, varying, leaps > 0
 
 
-@kernel(inline=True)
+@inlined
 def _rise(thetas: Array, target: int, lane: int, offsets: Array) -> float:
     """slopes · (x − mean)"""
     rise = 0.0
@@ -75,7 +71,7 @@ def _rise(thetas: Array, target: int, lane: int, offsets: Array) -> float:
     return rise
 
 
-@kernel(inline=True)
+@inlined
 def _temper(thetas: Array, moments: Array) -> None:
     """A slope learned on a narrow range says little of a far wider one, so it shrinks to suit."""
     for j in range(moments.shape[1]):
@@ -85,7 +81,7 @@ def _temper(thetas: Array, moments: Array) -> None:
                     thetas[target, lane, 1 + j] *= np.sqrt(moments[2, j] / moments[1, j])
 
 
-@kernel(inline=True)
+@inlined
 def _finish_step(
     thetas: Array,
     pending: Array,
@@ -93,18 +89,18 @@ def _finish_step(
     moments: Array,
     batched: bool,
     blend: float,
-    goal: Goal,
+    objective: Objective,
 ) -> None:
     """Take any steps that waited, apply the penalties, and move the averages."""
     for target in range(len(thetas)):
-        for lane in range(_LEARNERS if batched or goal.l1 or goal.l2 else 0):
+        for lane in range(_LEARNERS if batched or objective.l1 or objective.l2 else 0):
             for j in range(thetas.shape[2]):
                 thetas[target, lane, j] += pending[target, lane, j]
                 pending[target, lane, j] = 0.0
-            for j in range(moments.shape[1] if goal.l1 or goal.l2 else 0):
+            for j in range(moments.shape[1] if objective.l1 or objective.l2 else 0):
                 rate = rates[target, lane] / max(moments[1, j], 1e-250)
-                shrunk = shrink(thetas[target, lane, 1 + j], rate * goal.l1)
-                thetas[target, lane, 1 + j] = shrunk / (1 + rate * goal.l2)
+                shrunk = shrink(thetas[target, lane, 1 + j], rate * objective.l1)
+                thetas[target, lane, 1 + j] = shrunk / (1 + rate * objective.l2)
             rates[target, lane] = 0.0
         for lane in range(_LEARNERS, _LANES):
             for j in range(thetas.shape[2]):
@@ -113,7 +109,7 @@ def _finish_step(
                 )
 
 
-@kernel(inline=True)
+@inlined
 def _serving(losses: Array, target: int) -> int:
     best = _LANES - 1
     for lane in range(_LANES - 1):
@@ -124,7 +120,7 @@ def _serving(losses: Array, target: int) -> int:
 @kernel(
     *(IN_MATRIX, IN_MATRIX, IN_VECTOR, MATRIX),
     *(MATRIX, VECTOR, CUBE, CUBE, MATRIX, MATRIX, MATRIX, VECTOR),
-    *(INT, INT, FLOAT, GOAL),
+    *(INT, StepRule(), Objective(), FLOAT, BOOL),
 )
 def _descend(
     X: Array,
@@ -138,21 +134,24 @@ def _descend(
     pending_rates: Array,
     pending_losses: Array,
     losses: Array,
-    deltas: Array,
+    thresholds: Array,
     seen: int,
-    batch_size: int,
-    retention: float,
-    goal: Goal,
+    rule: StepRule,
+    objective: Objective,
+    softness: float,
+    is_yes_no: bool,
 ) -> None:
     offsets, scaled = np.empty(X.shape[1]), np.empty(X.shape[1])
+    batch_size, retention, kind = rule.batch_size, rule.retention, objective.loss_number
     batched, waiting = batch_size > 1, seen % batch_size
-    softness = 1 / steepest_curvature(goal.loss)
     moving = pending if batched else thetas
     for i in range(len(X)):
         is_first = totals[0] == 0
         totals[0], totals[1] = retention * totals[0] + weights[i], retention * totals[1] + 1
         share, age = weights[i] / totals[0], 1 + totals[1] / batch_size
-        length, varying, leapt = _observe(X, i, share, goal.intercept, moments, offsets, scaled)
+        length, varying, leapt = _observe(
+            X, i, share, objective.intercept, moments, offsets, scaled
+        )
         for target in range(len(thetas)):
             best = _serving(losses, target)
             H[i, target] = thetas[target, best, 0] + _rise(thetas, target, best, offsets)
@@ -160,31 +159,33 @@ def _descend(
             _temper(thetas, moments)
             _temper(pending, moments)
 
-        importance, shift = share * totals[1], share * goal.intercept
+        importance, shift = share * totals[1], share * objective.intercept
         per_feature = 1 / max(varying, 1)
         for target in range(len(thetas)):
             y = Y[i, target]
-            if is_first and goal.intercept and goal.loss != LOGISTIC:
+            if is_first and objective.intercept and not is_yes_no:
                 thetas[target, :, 0] = y  # so that where y has its zero does not matter
                 continue
-            if goal.loss == HUBER and not goal.delta:
-                deltas[target] = followed_delta(deltas[target], H[i, target] - y, totals[1])
+            if objective.tracks_threshold:
+                thresholds[target] = tracked_threshold(
+                    thresholds[target], H[i, target] - y, totals[1]
+                )
             for lane in range(_LANES):
                 rise = _rise(thetas, target, lane, offsets)
                 h = thetas[target, lane, 0] + rise
                 thetas[target, lane, 0] += shift * rise  # the mean has moved, and the level with it
-                loss = importance * _HANDICAP[lane] * value(goal.loss, h, y, deltas[target])
+                loss = importance * _HANDICAP[lane] * value(kind, h, y, thresholds[target])
                 pending_losses[target, lane] += _LOSS_SHARE * (loss - pending_losses[target, lane])
                 if lane >= _LEARNERS:
                     continue
                 if batched:
                     pending[target, lane, 0] += shift * _rise(pending, target, lane, offsets)
                 pace = importance / np.sqrt(age) if lane == _FALLING else importance
-                level_rate = pace * _LEVEL_RATES[lane] * goal.intercept
+                level_rate = pace * _LEVEL_RATES[lane] * objective.intercept
                 slope_rate = pace * _SLOPE_RATES[lane] * per_feature
                 # Dividing by this is what makes the step implicit: it cannot overshoot its rows.
                 damping = softness / (1 + batch_size * (level_rate + slope_rate * length))
-                error = damping * slope(goal.loss, h, y, deltas[target])
+                error = damping * gradient(kind, h, y, thresholds[target])
                 moving[target, lane, 0] -= level_rate * error
                 for j in range(len(scaled)):
                     moving[target, lane, 1 + j] -= slope_rate * error * scaled[j]
@@ -193,13 +194,13 @@ def _descend(
         waiting += 1
         if waiting == batch_size:
             waiting = 0
-            _finish_step(thetas, pending, pending_rates, moments, batched, 8 / (age + 6), goal)
+            _finish_step(thetas, pending, pending_rates, moments, batched, 8 / (age + 6), objective)
             for target in range(len(thetas)):
                 for lane in range(_LANES):
                     losses[target, lane] = pending_losses[target, lane]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Adaptive:
     moments: Array  # each feature's mean, its variance, and its variance a row ago
     totals: Array  # the weight and the count of the rows so far, less what is forgotten
@@ -208,20 +209,20 @@ class Adaptive:
     pending_rates: Array
     pending_losses: Array
     losses: Array  # recent, as of the last step
-    deltas: Array
+    thresholds: Array
     seen: int = 0
+    diverged = False
 
     @classmethod
     def start(
-        cls, theta: Array, deltas: Array, mean: Array, variance: Array, weight: float, rows: float
+        cls, theta: Array, thresholds: Array, moments: Array, weight: float, rows: float
     ) -> "Adaptive":
-        """Begin at θ, given the mean, variance, total weight and count of any earlier rows."""
-        centred = np.column_stack([theta[:, 0] + theta[:, 1:] @ mean, theta[:, 1:]])
+        """Begin at θ, given the mean and variance, total weight and count of any earlier rows."""
+        centred = np.column_stack([theta[:, 0] + theta[:, 1:] @ moments[0], theta[:, 1:]])
         thetas = np.repeat(centred[:, None], _LANES, axis=1)
-        rates, pending_losses, losses = np.zeros((3, len(theta), _LANES))
-        moments, totals = np.array([mean, variance, variance]), np.array([weight, rows], float)
+        zeros, totals = np.zeros((len(theta), _LANES)), np.array([weight, rows], float)
         pending = np.zeros(thetas.shape)
-        return cls(moments, totals, thetas, pending, rates, pending_losses, losses, deltas.copy())
+        return cls(moments[[0, 1, 1]], totals, thetas, pending, zeros, zeros, zeros, thresholds)
 
     @property
     def theta(self) -> Array:
@@ -229,16 +230,16 @@ class Adaptive:
         best[:, 0] -= (best[:, 1:] * self.moments[0]).sum(axis=1)
         return best
 
-    def select(self, sources: list[int]) -> None:
-        self.moments = select(self.moments, sources, axis=1)
-        self.thetas = select_slopes(self.thetas, sources)
-        self.pending = select_slopes(self.pending, sources)
+    def mapped(self, change: FeatureMap, centred: bool) -> "Adaptive":
+        moments, thetas = change.moments(self.moments, centred), change.theta(self.thetas)
+        return replace(self, moments=moments, thetas=thetas, pending=change.theta(self.pending))
 
-    def learn(self, examples: Examples, goal: Goal, batch_size: int, retention: float) -> Array:
-        """Learn the rows in order. Returns each one's h from just before."""
-        H = np.empty(examples.Y.shape)
-        steps = self.thetas, self.pending, self.pending_rates
-        state = self.moments, self.totals, *steps, self.pending_losses, self.losses, self.deltas
-        _descend(*examples.contiguous(), H, *state, self.seen, batch_size, retention, goal)
-        self.seen += len(examples)
-        return H
+    def learn(
+        self, rows: Examples, rule: StepRule, objective: Objective
+    ) -> tuple["Adaptive", Array]:
+        """Learn the rows in order. Also returns each one's h from just before."""
+        H, loss = np.empty(rows.Y.shape), objective.loss
+        state: list[Any] = [copy(each) for each in vars(self).values()]
+        settings: list[Any] = [rule, objective, 1 / loss.steepest, loss.is_yes_no]
+        _descend(*rows.contiguous(), H, *state, *settings)
+        return replace(Adaptive(*state), seen=self.seen + len(rows)), H

@@ -7,11 +7,11 @@ import numpy as np
 
 from thetastream.core.cost import Cost
 from thetastream.core.examples import Array
-from thetastream.core.losses import shrink, steepest_curvature
-from thetastream.core.rule import Rule, rate_at
+from thetastream.core.objective import shrink
+from thetastream.core.rule import StepRule, rate_at
 
 
-def textbook_steps(J: Cost, theta: Array, rule: Rule) -> Iterator[Array]:
+def textbook_steps(J: Cost, theta: Array, rule: StepRule) -> Iterator[Array]:
     """θ ← θ − α Xᵀδ / m"""
     rows = J.squared.weight if rule.summed else 1.0
     velocity = np.zeros_like(theta)
@@ -19,8 +19,8 @@ def textbook_steps(J: Cost, theta: Array, rule: Rule) -> Iterator[Array]:
         rate = rate_at(rule, step) * rows
         velocity = rule.momentum * velocity - rate * J.gradient(theta)
         theta = theta + velocity
-        if J.goal.l1:
-            pull = rate * J.goal.l1 / J.units / (1 - rule.momentum)
+        if J.objective.l1:
+            pull = rate * J.objective.l1 / J.units / (1 - rule.momentum)
             theta[:, 1:] = shrink(theta[:, 1:], pull)
         yield theta
 
@@ -38,11 +38,11 @@ def auto_steps(J: Cost, theta: Array) -> Iterator[Array]:
     yield from itertools.repeat(J.minimum)
 
 
-def stable_rate(J: Cost, rule: Rule) -> float:
+def stable_rate(J: Cost, rule: StepRule) -> float:
     """The α above which textbook steps can grow: 2(1 + momentum) / greatest curvature."""
-    X = J.squared.stand_ins[0][:, 0 if J.goal.intercept else 1 :]
-    hessian = steepest_curvature(J.goal.loss) * X.T @ X
+    X = J.squared.stand_ins[0][:, 0 if J.objective.intercept else 1 :]
+    hessian = J.objective.loss.steepest * X.T @ X
     slopes = np.arange(len(hessian) - len(J.units), len(hessian))
-    hessian[slopes, slopes] += J.goal.l2 / J.units**2
+    hessian[slopes, slopes] += J.objective.l2 / J.units**2
     rows = J.squared.weight if rule.summed else 1.0
     return 2 * (1 + rule.momentum) / (float(np.linalg.eigvalsh(hessian).max(initial=0)) * rows or 1)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from thetastream.core.examples import Array
-from thetastream.core.losses import Goal
+from thetastream.core.objective import Objective
 from thetastream.core.rule import Scaling
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Cost(ABC):
-    goal: Goal
+    objective: Objective
     units: Array  # each slope here is the user's slope times this; penalties apply to the user's
 
     @abstractmethod
@@ -45,13 +45,13 @@ class Cost(ABC):
 
     @property
     @abstractmethod
-    def bowl(self) -> tuple["Quadratic", float]:
+    def at_minimum(self) -> tuple["Quadratic", float]:
         """A quadratic that, times the number, curves as J does at its minimum."""
 
     @property
     @abstractmethod
-    def deltas(self) -> Array:
-        """Huber's threshold for each target."""
+    def thresholds(self) -> Array:
+        """For each target, if the loss has one."""
 
     @abstractmethod
     def is_near_minimum(self, gap: float, share: float) -> bool:
@@ -61,18 +61,19 @@ class Cost(ABC):
         return self.loss(theta) + self.penalty(theta)
 
     def penalty(self, theta: Array) -> float:
-        if not (self.goal.l1 or self.goal.l2):
+        if not (self.objective.l1 or self.objective.l2):
             return 0.0
         slopes = theta[:, 1:] / self.units
         return float(
-            self.goal.l1 * np.abs(slopes).sum() + self.goal.l2 * np.vdot(slopes, slopes) / 2
+            self.objective.l1 * np.abs(slopes).sum()
+            + self.objective.l2 * np.vdot(slopes, slopes) / 2
         )
 
     def gradient(self, theta: Array) -> Array:
         """Of all but the l1 penalty, which has a corner and takes a step of its own."""
         gradient = self.loss_gradient(theta)
-        if self.goal.l2:
-            gradient[:, 1:] += self.goal.l2 * theta[:, 1:] / self.units**2
+        if self.objective.l2:
+            gradient[:, 1:] += self.objective.l2 * theta[:, 1:] / self.units**2
         return gradient
 
     @cached_property

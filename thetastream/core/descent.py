@@ -12,7 +12,7 @@ from thetastream.core.examples import Array
 
 Outcome = Literal["converged", "max_iterations", "stalled", "diverged", "cancelled"]
 
-_HISTORY_POINTS = 2048
+_CURVE_POINTS = 2048
 _PATH_NUMBERS = 10_000
 _PATIENCE = 20  # passes with no new low before an open-ended run gives up
 
@@ -26,7 +26,7 @@ class Stop:
 
 @dataclass
 class Run:
-    """A descent so far. The history is thinned evenly as it grows."""
+    """A descent so far. Its curve is thinned evenly as it grows."""
 
     theta: Array
     J: float
@@ -40,7 +40,7 @@ class Run:
     def advance(self, theta: Array, J: float) -> None:
         if self.iterations % self._stride == 0:
             self._marks.append((self.iterations, self.J))
-            if len(self._marks) == _HISTORY_POINTS:
+            if len(self._marks) == _CURVE_POINTS:
                 self._marks, self._stride = self._marks[::2], self._stride * 2
         if not self._waypoints or self.iterations > 1.05 * self._waypoints[-1][0]:
             self._waypoints.append((self.iterations, self.theta))
@@ -49,7 +49,7 @@ class Run:
         self.theta, self.J = theta, J
 
     @property
-    def history(self) -> list[tuple[int, float]]:
+    def curve(self) -> list[tuple[int, float]]:
         marks = [*self._marks, (self.iterations, self.J)]
         return [(iteration, J) for iteration, J in marks if math.isfinite(J)]
 

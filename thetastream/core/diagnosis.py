@@ -35,6 +35,6 @@ def diagnose(run: Run, J_min: float, alpha: float | None, limit: float, noisy: b
 
 def _has_levelled(run: Run, J_min: float) -> bool:
     """Whether J, well down from its start, made no headway in the second half of the run."""
-    gaps = [J - J_min for _, J in run.history]
+    gaps = [J - J_min for _, J in run.curve]
     halfway = min(gaps[: len(gaps) // 2 + 1])
     return len(gaps) > 4 and 0.999 * halfway < gaps[-1] < gaps[0] / 2

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from thetastream.core.compiled import IN_MATRIX, MATRIX, kernel
+from thetastream.core.compiled import IN_MATRIX, MATRIX, inlined, kernel
 from thetastream.core.examples import Array
 
 _USUAL, _RAISED, _FALLEN = 0.2, 0.5, 0.03  # the share of errors past the bar
@@ -21,7 +21,7 @@ _MOST_ALARMS = 10
 _SEEN, _BAR, _RISE, _FALL, _USUAL_SQUARE, _RISING_SQUARES, _RISING_ROWS, _FIRST_ERRORS = range(8)
 
 
-@kernel(inline=True)
+@inlined
 def _bar(errors: Array, first: int) -> tuple[float, float]:
     """The bar that the usual share of these errors pass, and their mean square."""
     bar, square = np.inf, 0.0
@@ -76,7 +76,7 @@ class Alarm:
     rmse_since: float
 
 
-@dataclass
+@dataclass(frozen=True)
 class DriftWatch:
     state: Array
 
@@ -84,11 +84,8 @@ class DriftWatch:
     def start(cls, targets: int) -> "DriftWatch":
         return cls(np.zeros((targets, _FIRST_ERRORS + _CALIBRATION_ROWS)))
 
-    def watch(self, predictions: Array, Y: Array) -> list[Alarm]:
-        alarms = np.empty((_MOST_ALARMS, 4))
-        count = _watch(
-            np.ascontiguousarray(predictions), np.ascontiguousarray(Y), self.state, alarms
-        )
-        return [
-            Alarm(int(row), int(target), *rmse) for row, target, *rmse in alarms[:count].tolist()
-        ]
+    def watch(self, predictions: Array, Y: Array) -> tuple["DriftWatch", list[Alarm]]:
+        state, alarms = self.state.copy(), np.empty((_MOST_ALARMS, 4))
+        count = _watch(np.ascontiguousarray(predictions), np.ascontiguousarray(Y), state, alarms)
+        raised = [Alarm(int(row), int(j), *rmse) for row, j, *rmse in alarms[:count].tolist()]
+        return DriftWatch(state), raised

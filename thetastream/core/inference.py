@@ -18,7 +18,7 @@ class Inference:
     @property
     def spare_rows(self) -> int:
         """The degrees of freedom."""
-        return self.rows - self.J.solution.rank - self.J.goal.intercept
+        return self.rows - self.J.solution.rank - self.J.objective.intercept
 
     @cached_property
     def residual_std(self) -> Array:
@@ -31,7 +31,7 @@ class Inference:
         """In the shape of θ. NaN where the data does not settle the parameter."""
         solution = self.J.solution
         unsettled = solution.constant | solution.collinear
-        intercept = self._leverage(np.zeros((1, self.J.d))) * self.J.goal.intercept
+        intercept = self._leverage(np.zeros((1, self.J.d))) * self.J.objective.intercept
         variances = np.r_[intercept, column_norms(solution.whitener.T) ** 2 / self.J.weight]
         variances[np.r_[unsettled.any(), unsettled]] = np.nan
         return np.outer(self.residual_std, np.sqrt(variances))
@@ -46,4 +46,4 @@ class Inference:
     def _leverage(self, X: Array) -> Array:
         """x (XᵀX)⁻¹ xᵀ"""
         whitened = (X - self.J.mean[: self.J.d]) @ self.J.solution.whitener
-        return (self.J.goal.intercept + column_norms(whitened.T) ** 2) / self.J.weight
+        return (self.J.objective.intercept + column_norms(whitened.T) ** 2) / self.J.weight

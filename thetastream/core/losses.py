@@ -1,64 +1,65 @@
-"""Each loss, defined once. These run on NumPy arrays, and are also compiled into the kernels."""
+"""One record for each loss. Its formulas run on NumPy arrays, and are compiled into the kernels.
 
-from typing import Any, NamedTuple
+They take h = XW + b, the target y, and the threshold c of a loss that has one.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-SQUARED, HUBER, LOGISTIC = range(3)
+from thetastream.core.compiled import inlined
 
-# Huber's threshold on auto is 1.345 standard deviations, judged by the median |error|. That gives
-# up 5% of least squares' efficiency when the errors are normal.
-DELTA_PER_MEDIAN = 1.345 / 0.6745
+Formula = Callable[[Any, Any, Any], Any]
 
 
-class Goal(NamedTuple):
-    """What is minimised: the mean loss + l1·Σ|w| + ½·l2·Σw²."""
-
-    loss: int = SQUARED
-    intercept: bool = True
-    l1: float = 0.0
-    l2: float = 0.0
-    delta: float = 0.0  # Huber's threshold; 0 to let it follow the errors
-
-
-def response(loss: int, h: Any) -> Any:
-    """The prediction for h = XW + b: a probability under logistic loss."""
-    return 1 / (1 + np.exp(np.minimum(-h, 700.0))) if loss == LOGISTIC else h
-
-
-def value(loss: int, h: Any, y: Any, delta: Any) -> Any:
-    if loss == LOGISTIC:
-        return np.maximum(h, 0.0) - y * h + np.log1p(np.exp(-np.abs(h)))
-    pull = slope(loss, h, y, delta)
-    return pull * (h - y - pull / 2)
+@dataclass(frozen=True)
+class Loss:
+    name: str
+    value: Formula
+    gradient: Formula  # d value / dh: the δ of the update rule
+    curvature: Formula  # d gradient / dh, kept above 0 so that every row counts in a Newton step
+    link: Callable[[Any], Any] = lambda h: h  # the prediction
+    steepest: float = 1.0  # the greatest curvature
+    is_quadratic: bool = False  # so a summary holds J, and its minimum has a closed form
+    has_threshold: bool = False
+    is_yes_no: bool = False  # the targets, and the predictions, are probabilities
+    floor: float = 0.0  # a J below this is only neared, as θ grows for ever
 
 
-def slope(loss: int, h: Any, y: Any, delta: Any) -> Any:
-    """d value / dh: the δ of the update rule."""
-    error = response(loss, h) - y
-    return np.minimum(np.maximum(error, -delta), delta) if loss == HUBER else error
+@inlined
+def _clipped(h: Any, y: Any, c: Any) -> Any:
+    return np.minimum(np.maximum(h - y, -c), c)
 
 
-def curvature(loss: int, h: Any, y: Any, delta: Any) -> Any:
-    """d slope / dh, kept a little above 0 so that every row still counts in a Newton step."""
-    if loss == LOGISTIC:
-        return np.maximum(response(loss, h) * response(loss, -h), 1e-12)
-    excess = np.maximum(np.abs(h - y) / delta, 1.0)
-    return np.where(excess > 1, 1e-3 / excess, 1.0) if loss == HUBER else np.ones_like(h)
+@inlined
+def _sigmoid(h: Any) -> Any:
+    return 1 / (1 + np.exp(np.minimum(-h, 700.0)))
 
 
-def steepest_curvature(loss: int) -> float:
-    return 0.25 if loss == LOGISTIC else 1.0
-
-
-def followed_delta(delta: float, error: float, seen: float) -> float:
-    """Huber's threshold, nudged towards its place above the median |error| of a stream."""
-    wanted, nudge = DELTA_PER_MEDIAN * abs(error), 1.02 + 2 / seen
-    if delta == 0 or wanted == 0:
-        return max(delta, wanted)
-    return min(delta * nudge, wanted) if wanted > delta else max(delta / nudge, wanted)
-
-
-def shrink(w: Any, amount: Any) -> Any:
-    """The l1 penalty's step: towards zero, and never past it."""
-    return w - np.minimum(np.maximum(w, -amount), amount)
+SQUARED = Loss(
+    "squared",
+    value=lambda h, y, c: (h - y) ** 2 / 2,
+    gradient=lambda h, y, c: h - y,
+    curvature=lambda h, y, c: np.ones_like(h),
+    is_quadratic=True,
+)
+HUBER = Loss(
+    "huber",
+    value=lambda h, y, c: _clipped(h, y, c) * (h - y - _clipped(h, y, c) / 2),
+    gradient=lambda h, y, c: _clipped(h, y, c),
+    curvature=lambda h, y, c: np.where(abs(h - y) > c, 1e-3 * c / np.maximum(abs(h - y), c), 1.0),
+    has_threshold=True,
+)
+LOGISTIC = Loss(
+    "logistic",
+    value=lambda h, y, c: np.maximum(h, 0.0) - y * h + np.log1p(np.exp(-np.abs(h))),
+    gradient=lambda h, y, c: _sigmoid(h) - y,
+    curvature=lambda h, y, c: np.maximum(_sigmoid(h) * _sigmoid(-h), 1e-12),
+    link=_sigmoid,
+    steepest=0.25,
+    is_yes_no=True,
+    floor=1e-10,
+)
+LOSSES = {loss.name: loss for loss in (SQUARED, HUBER, LOGISTIC)}

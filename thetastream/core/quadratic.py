@@ -9,7 +9,7 @@ import numpy as np
 from thetastream.core import least_squares
 from thetastream.core.cost import Cost
 from thetastream.core.examples import Array
-from thetastream.core.losses import SQUARED, Goal
+from thetastream.core.objective import Objective
 from thetastream.core.rule import Scaling
 from thetastream.core.summary import Summary
 from thetastream.core.triangles import absorb, column_norms
@@ -26,15 +26,15 @@ class Quadratic(Cost):
     mean: Array
     factor: Array
     weight: float  # m, when every row has weight 1
-    goal: Goal
+    objective: Objective
     units: Array
 
     @classmethod
-    def of(cls, summary: Summary, d: int, goal: Goal) -> Self:
+    def of(cls, summary: Summary, d: int, objective: Objective) -> Self:
         mean, factor = summary.mean, summary.factor[1:, 1:] / np.sqrt(summary.weight)
-        if not goal.intercept:
+        if not objective.intercept:
             mean, factor = np.zeros_like(mean), absorb(factor, mean[None])
-        return cls(mean, factor, summary.weight, goal._replace(loss=SQUARED), np.ones(d))
+        return cls(mean, factor, summary.weight, objective.squared, np.ones(d))
 
     @property
     def d(self) -> int:
@@ -66,17 +66,16 @@ class Quadratic(Cost):
 
     @cached_property
     def standardising(self) -> Scaling:
-        variances = self.variances[: self.d]
-        return Scaling(self.mean[: self.d], np.sqrt(np.where(variances > 0, variances, 1.0)))
+        return Scaling.of(self.mean[: self.d], self.variances[: self.d])
 
     @cached_property
     def ridged(self) -> Array:
         """The factor with the l2 penalty in it: that is one more row for each slope."""
-        if not self.goal.l2:
+        if not self.objective.l2:
             return self.factor
         return absorb(
             self.factor,
-            np.eye(self.d, len(self.mean)) * np.sqrt(self.goal.l2) / self.units[:, None],
+            np.eye(self.d, len(self.mean)) * np.sqrt(self.objective.l2) / self.units[:, None],
         )
 
     @cached_property
@@ -85,14 +84,14 @@ class Quadratic(Cost):
 
     @cached_property
     def minimum(self) -> Array:
-        l1, d = self.goal.l1, self.d
+        l1, d = self.objective.l1, self.d
         slopes = least_squares.lasso(self.ridged, l1 / self.units) if l1 else self.solution.slopes
         intercepts = self.mean[d:] - self.mean[:d] @ slopes
         return np.ascontiguousarray(np.vstack([intercepts, slopes]).T)
 
     def gap(self, theta: Array) -> float:
         """J(θ) − J_min, where possible without the subtraction, which loses it near the minimum."""
-        if self.goal.l1:
+        if self.objective.l1:
             return super().gap(theta)
         offset = theta - self.minimum
         excess = self.stand_ins[0] @ offset.T
@@ -107,7 +106,7 @@ class Quadratic(Cost):
         """J_min, kept above 0 for a perfect fit; and the difference in J that rounding makes."""
         X, Y = self.stand_ins
         blur = 4e-16 * (np.abs(X) @ np.abs(self.minimum.T) + np.abs(Y))
-        subtraction = 1e-15 * self.least if self.goal.l1 else 0.0
+        subtraction = 1e-15 * self.least if self.objective.l1 else 0.0
         scale = self.least + 1e-9 * float(self.variances[self.d :].sum())
         return scale, float(np.vdot(blur, blur)) + subtraction
 
@@ -130,9 +129,9 @@ class Quadratic(Cost):
         return self
 
     @property
-    def bowl(self) -> tuple[Self, float]:
+    def at_minimum(self) -> tuple[Self, float]:
         return self, 1.0
 
     @property
-    def deltas(self) -> Array:
+    def thresholds(self) -> Array:
         return np.zeros(len(self.mean) - self.d)

@@ -6,47 +6,51 @@ from typing import Self
 
 import numpy as np
 
-from thetastream.core import losses
 from thetastream.core.cost import Cost
 from thetastream.core.examples import Array, Examples, predict
-from thetastream.core.losses import Goal
+from thetastream.core.objective import THRESHOLD_PER_MEDIAN, Objective
 from thetastream.core.quadratic import Quadratic
 from thetastream.core.rule import Scaling
 from thetastream.core.summary import Summary
 
 _MOST_NEWTON_STEPS = 200
-_MOST_DELTA_ROUNDS = 50
+_MOST_THRESHOLD_ROUNDS = 50
 _WILDEST_GUESS = 1e110
-NEGLIGIBLE_LOSS = 1e-10  # logistic loss only nears 0, as θ grows for ever
 
 
 @dataclass
 class RowCost(Cost):
     examples: Examples
-    goal: Goal
+    objective: Objective
     units: Array
-    thresholds: Array
+    _thresholds: Array
     guess: Array  # where the search for the minimum starts
 
     @classmethod
-    def of(cls, examples: Examples, goal: Goal, guess: Array | None = None) -> Self:
+    def of(cls, examples: Examples, objective: Objective, guess: Array | None = None) -> Self:
         d, k = examples.X.shape[1], examples.Y.shape[1]
-        J = cls(examples, goal, np.ones(d), np.full(k, goal.delta or 1.0), np.zeros((k, 1 + d)))
+        J = cls(
+            examples,
+            objective,
+            np.ones(d),
+            np.full(k, objective.threshold or 1.0),
+            np.zeros((k, 1 + d)),
+        )
         if guess is None or not np.abs(predict(guess, examples.X)).max() < _WILDEST_GUESS:
-            guess = J.squared.minimum if goal.loss == losses.HUBER else J.guess
+            guess = J.guess if objective.loss.is_yes_no else J.squared.minimum
         J.guess = guess
-        return J._with_fitted_deltas() if goal.loss == losses.HUBER and not goal.delta else J
+        return J._with_fitted_thresholds() if objective.tracks_threshold else J
 
-    def _with_fitted_deltas(self) -> Self:
+    def _with_fitted_thresholds(self) -> Self:
         """Fit θ to the threshold and the threshold to θ's errors in turn, until they agree."""
         floor = 1e-7 * np.sqrt(self.squared.variances[len(self.units) :]) + 1e-100
         J, theta = self, self.guess
-        for _ in range(_MOST_DELTA_ROUNDS):
+        for _ in range(_MOST_THRESHOLD_ROUNDS):
             errors = np.abs(predict(theta, self.examples.X) - self.examples.Y)
-            deltas = np.maximum(losses.DELTA_PER_MEDIAN * self._median(errors), floor)
-            if J is not self and np.allclose(deltas, J.deltas, rtol=1e-7, atol=0):
+            thresholds = np.maximum(THRESHOLD_PER_MEDIAN * self._median(errors), floor)
+            if J is not self and np.allclose(thresholds, J.thresholds, rtol=1e-7, atol=0):
                 break
-            J = replace(self, thresholds=deltas, guess=theta)
+            J = replace(self, _thresholds=thresholds, guess=theta)
             theta = J.minimum
         return J
 
@@ -61,25 +65,29 @@ class RowCost(Cost):
         weights = self.examples.each_weight()
         return weights / float(weights.sum())
 
-    def _arguments(self, theta: Array) -> tuple[int, Array, Array, Array]:
-        return self.goal.loss, predict(theta, self.examples.X), self.examples.Y, self.deltas
+    def _arguments(self, theta: Array) -> tuple[Array, Array, Array]:
+        return predict(theta, self.examples.X), self.examples.Y, self.thresholds
 
     def loss(self, theta: Array) -> float:
-        return float((self._shares @ losses.value(*self._arguments(theta))).sum())
+        return float((self._shares @ self.objective.loss.value(*self._arguments(theta))).sum())
 
     def loss_gradient(self, theta: Array) -> Array:
-        pulls = losses.slope(*self._arguments(theta)).T * self._shares
-        return np.column_stack([pulls.sum(axis=1) * self.goal.intercept, pulls @ self.examples.X])
+        pulls = self.objective.loss.gradient(*self._arguments(theta)).T * self._shares
+        return np.column_stack(
+            [pulls.sum(axis=1) * self.objective.intercept, pulls @ self.examples.X]
+        )
 
     def implicit_step(self, theta: Array, rate: float) -> Array:
         """The implicit step on the quadratic that matches J at θ, halved until J falls."""
         arguments = self._arguments(theta)
-        curvatures = losses.curvature(*arguments)
-        aims = arguments[1] - losses.slope(*arguments) / curvatures
+        curvatures = self.objective.loss.curvature(*arguments)
+        aims = arguments[0] - self.objective.loss.gradient(*arguments) / curvatures
         step: Array = -theta
         for j in range(len(theta)):
-            bowl, _ = self._quadratic(aims[:, [j]], curvatures[:, j])
-            step[j] += (bowl.minimum if rate == np.inf else bowl.implicit_step(theta[[j]], rate))[0]
+            quadratic, _ = self._quadratic(aims[:, [j]], curvatures[:, j])
+            step[j] += (
+                quadratic.minimum if rate == np.inf else quadratic.implicit_step(theta[[j]], rate)
+            )[0]
         before = self.cost(theta)
         for halvings in range(60):
             stepped = theta + step * 0.5**halvings
@@ -92,7 +100,7 @@ class RowCost(Cost):
         """By Newton's method: implicit steps of infinite rate."""
         theta, cost = self.guess, self.cost(self.guess)
         for _ in range(_MOST_NEWTON_STEPS):
-            if self.goal.loss == losses.LOGISTIC and cost < NEGLIGIBLE_LOSS:
+            if cost < self.objective.loss.floor:
                 break
             theta = self.implicit_step(theta, np.inf)
             before, cost = cost, self.cost(theta)
@@ -114,18 +122,20 @@ class RowCost(Cost):
         return self._quadratic(self.examples.Y, np.ones(len(self.examples)))[0]
 
     @cached_property
-    def bowl(self) -> tuple[Quadratic, float]:
-        curvatures = losses.curvature(*self._arguments(self.minimum))
+    def at_minimum(self) -> tuple[Quadratic, float]:
+        curvatures = self.objective.loss.curvature(*self._arguments(self.minimum))
         return self._quadratic(self.examples.Y, curvatures.mean(axis=1))
 
     @property
-    def deltas(self) -> Array:
-        return self.thresholds
+    def thresholds(self) -> Array:
+        return self._thresholds
 
     def _quadratic(self, Y: Array, curvatures: Array) -> tuple[Quadratic, float]:
         """Squared loss with the rows weighted by curvature, and the mean curvature."""
         d, steepness = len(self.units), float(self._shares @ curvatures)
         weighted = Examples(self.examples.X, Y, self.examples.each_weight() * curvatures)
-        goal = self.goal._replace(l1=self.goal.l1 / steepness, l2=self.goal.l2 / steepness)
-        bowl = Quadratic.of(Summary.empty(d + Y.shape[1]).add(weighted), d, goal)
-        return replace(bowl, units=self.units), steepness
+        objective = self.objective._replace(
+            l1=self.objective.l1 / steepness, l2=self.objective.l2 / steepness
+        )
+        quadratic = Quadratic.of(Summary.empty(d + Y.shape[1]).add(weighted), d, objective)
+        return replace(quadratic, units=self.units), steepness

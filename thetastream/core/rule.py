@@ -1,21 +1,25 @@
-"""The textbook rule's settings, and standardised coordinates for it to run in."""
+"""How steps are taken, and standardised coordinates to take them in."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from thetastream.core.compiled import inlined
 from thetastream.core.examples import Array
 
 
-class Rule(NamedTuple):
-    alpha: float
+class StepRule(NamedTuple):
+    alpha: float = 0.0  # 0 on auto
     decay: float = 0.0
     momentum: float = 0.0
     summed: bool = False  # reduction=sum
+    batch_size: int = 1
+    retention: float = 1.0  # on auto, the share of its say that a row keeps as each new one comes
 
 
-def rate_at(rule: Rule, step: int) -> float:
+@inlined
+def rate_at(rule: StepRule, step: int) -> float:
     """α / t^decay, for step t from 1."""
     return float(rule.alpha / step**rule.decay) if rule.decay else rule.alpha
 
@@ -26,6 +30,10 @@ class Scaling:
 
     centre: Array
     spread: Array
+
+    @classmethod
+    def of(cls, mean: Array, variance: Array) -> "Scaling":
+        return cls(mean, np.sqrt(np.where(variance > 0, variance, 1.0)))
 
     def features(self, X: Array) -> Array:
         return (X - self.centre) / self.spread

@@ -1,18 +1,23 @@
-"""Standardising a stream by its running mean and spread, for the textbook rule with `scale`."""
+"""The textbook rule with `scale`: on a stream standardised by its running mean and spread."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from thetastream.core.compiled import BOOL, FLOAT, IN_MATRIX, IN_VECTOR, MATRIX, VECTOR, kernel
-from thetastream.core.examples import Array, Examples, select
-from thetastream.core.rule import Scaling
+from thetastream.core.compiled import BOOL, FLOAT, IN_MATRIX, IN_VECTOR, MATRIX, kernel
+from thetastream.core.examples import Array, Examples
+from thetastream.core.feature_map import FeatureMap
+from thetastream.core.objective import Objective
+from thetastream.core.rule import Scaling, StepRule
+from thetastream.core.textbook import Textbook
 
 
-@kernel(IN_MATRIX, IN_VECTOR, MATRIX, VECTOR, VECTOR, FLOAT, BOOL)
+@kernel(IN_MATRIX, IN_VECTOR, MATRIX, MATRIX, FLOAT, BOOL)
 def _standardise(
-    X: Array, weights: Array, Z: Array, mean: Array, variance: Array, total: float, centred: bool
+    X: Array, weights: Array, Z: Array, moments: Array, total: float, centred: bool
 ) -> float:
+    """Fill Z with each row in the scale of the rows up to and including it."""
+    mean, variance = moments[0], moments[1]
     for i in range(len(X)):
         total += weights[i]
         share = weights[i] / total
@@ -25,22 +30,44 @@ def _standardise(
     return total
 
 
-@dataclass
-class Scaler:
-    mean: Array
-    variance: Array
-    weight: float = 0.0
+@dataclass(frozen=True)
+class Scaled:
+    textbook: Textbook
+    moments: Array  # each feature's mean and variance
+    weight: float
+
+    @classmethod
+    def start(cls, theta: Array, thresholds: Array, moments: Array, weight: float) -> "Scaled":
+        return cls(
+            Textbook.start(Scaling.of(*moments).from_raw(theta), thresholds), moments, weight
+        )
 
     @property
-    def scaling(self) -> Scaling:
-        return Scaling(self.mean, np.sqrt(np.where(self.variance > 0, self.variance, 1.0)))
+    def theta(self) -> Array:
+        return np.nan_to_num(Scaling.of(*self.moments).to_raw(self.textbook.theta))
 
-    def select(self, sources: list[int]) -> None:
-        self.mean, self.variance = select(np.array([self.mean, self.variance]), sources, axis=1)
+    @property
+    def thresholds(self) -> Array:
+        return self.textbook.thresholds
 
-    def standardise(self, examples: Examples, centred: bool) -> Examples:
-        """Each row in the scale of the rows up to and including it."""
-        X, Y, weights = examples.contiguous()
-        Z = np.empty(X.shape)
-        self.weight = _standardise(X, weights, Z, self.mean, self.variance, self.weight, centred)
-        return Examples(Z, Y, weights)
+    @property
+    def seen(self) -> int:
+        return self.textbook.seen
+
+    @property
+    def diverged(self) -> bool:
+        return self.textbook.diverged
+
+    def mapped(self, change: FeatureMap, centred: bool) -> "Scaled":
+        moments = change.moments(self.moments, centred)
+        return Scaled(self.textbook.mapped(change, centred), moments, self.weight)
+
+    def learn(self, rows: Examples, rule: StepRule, objective: Objective) -> tuple["Scaled", Array]:
+        X, Y, weights = rows.contiguous()
+        Z, moments, centred = np.empty(X.shape), self.moments.copy(), objective.intercept
+        weight = _standardise(X, weights, Z, moments, self.weight, centred)
+        textbook, H = self.textbook.learn(Examples(Z, Y, weights), rule, objective)
+        if textbook.diverged:  # the scale stops where θ did, however many rows this read brought
+            moments = self.moments.copy()
+            weight = _standardise(X[: len(H)], weights, Z, moments, self.weight, centred)
+        return Scaled(textbook, moments, weight), H

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from thetastream.core.examples import Array, Examples, select, select_slopes
+from thetastream.core.examples import Array, Examples
+from thetastream.core.feature_map import FeatureMap
 from thetastream.core.parallel import in_parallel
 from thetastream.core.triangles import absorb, reciprocal_condition, triangulate
 
@@ -50,20 +51,15 @@ class Summary:
                 factor = absorb(factor, block)
         return Summary(moved.origin, factor)
 
-    def selected(self, sources: list[int]) -> "Summary":
-        """Of these columns, in their order; -1 is a new one that has been 0 in every row."""
-        factor = select_slopes(self.factor, sources)
-        kept = [source for source in sources if source >= 0]
-        if kept == list(range(len(self.origin))):  # columns were only added, so it stays triangular
-            factor = select_slopes(factor.T, sources).T
-        else:
-            factor = triangulate(factor)
-        return Summary(select(self.origin, sources, axis=0), factor)
-
-    def mapped(self, matrix: Array) -> "Summary":
-        """Of the columns [1, x, y] · matrix. Only `pooled` can use it: it is not triangular."""
-        factor = np.column_stack([self.factor[:, 0], self.factor[:, 1:] @ matrix[1:]])
-        return Summary(matrix[0] + self.origin @ matrix[1:], factor)
+    def mapped(self, change: FeatureMap, d: int, targets: list[int] | None = None) -> "Summary":
+        """With its d features changed, and perhaps with only these targets, in their order."""
+        later = range(d, len(self.origin)) if targets is None else [d + j for j in targets]
+        change = FeatureMap([*change.copies, *later], change.blends)
+        factor = np.column_stack([self.factor[:, 0], change.rows(self.factor[:, 1:], one=0.0)])
+        kept = [j for j in change.copies if j >= 0]
+        if kept == list(range(len(self.origin))) and not change.blends:  # it stays triangular
+            return Summary(change.rows(self.origin), change.theta(factor.T).T)
+        return Summary(change.rows(self.origin), triangulate(factor))
 
     @classmethod
     def pooled(cls, parts: list["Summary"]) -> "Summary":

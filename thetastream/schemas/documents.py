@@ -2,10 +2,12 @@
 
 import math
 import re
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
 
+from thetastream.schemas import format1
+from thetastream.schemas.design import DesignDocument
 from thetastream.schemas.options import Settings
 
 Status = Literal[
@@ -19,8 +21,18 @@ def entry_in(source: str, entry_id: str) -> str:
     return f"{source}/{entry_id}" if source else entry_id
 
 
-# How the warnings start that make any prediction suspect.
-DIVERGED, UNTRAINED = "diverged", "θ is still zero"
+WarningCode = Literal[
+    "left_out",
+    "no_values",
+    "levels_full",
+    "constant",
+    "collinear",
+    "separation",
+    "sources",
+    "untrained",
+    "diverged",
+    "initial",
+]
 
 
 def finite(value: float) -> float | None:
@@ -41,6 +53,11 @@ class Rejection(Document):
     reason: str
     value: str = ""
 
+    @property
+    def kind(self) -> tuple[str, str]:
+        """What rejections are counted by."""
+        return self.field, self.reason
+
     def in_source(self, source: str) -> "Rejection":
         return self.model_copy(update={"entry": entry_in(source, self.entry)})
 
@@ -60,6 +77,9 @@ class RejectionCount(Document):
 
     count: int
     example: Rejection
+
+    def in_source(self, source: str) -> "RejectionCount":
+        return RejectionCount(count=self.count, example=self.example.in_source(source))
 
 
 class Metrics(Document):
@@ -135,6 +155,19 @@ class Snapshot(Document):
     metrics: Metrics
     settings: Settings
     warnings: list[str]
+    warning_codes: list[WarningCode] = []  # of each, in the same order
+    design: DesignDocument = {"terms": [], "features": []}
+
+    @model_validator(mode="after")
+    def _migrated(self) -> Self:
+        if "design" not in self.model_fields_set:
+            format1.complete(self)
+        return self
+
+    def warnings_of(self, *codes: WarningCode) -> list[str]:
+        return [
+            w for w, code in zip(self.warnings, self.warning_codes, strict=True) if code in codes
+        ]
 
     @property
     def partitions(self) -> list[str]:
@@ -155,10 +188,10 @@ class Saved(Snapshot):
     status: Status | None = None
 
 
-class Result(Snapshot):
-    """An entry of the results stream. While a run is under way, θ and J are the run's."""
+class Reply(Document):
+    """What a result says beyond the model's own fields."""
 
-    kind: Literal["update", "progress", "reply", "drift"]
+    kind: Literal["update", "progress", "reply", "drift"] = "reply"
     command: str | None = None
     request: str | None = None  # the command's entry id
     sender: str | None = None  # its "_producer:_seq", if it had them
@@ -181,6 +214,14 @@ class Result(Snapshot):
     name: str | None = None
     predictions: list[dict[str, float]] | None = None
 
+
+class Result(Reply, Snapshot):
+    """An entry of the results stream. While a run is under way, θ and J are the run's."""
+
+    @classmethod
+    def of(cls, model: Snapshot, reply: Reply) -> Self:
+        return cls(**vars(model), **vars(reply))
+
     def snapshot(self) -> Snapshot:
         return Snapshot.model_construct(
             **{name: getattr(self, name) for name in Snapshot.model_fields}
@@ -188,8 +229,5 @@ class Result(Snapshot):
 
     def to_json(self) -> str:
         """The model's fields, and those of the others that apply."""
-        unused = {name for name in _RESULT_FIELDS if getattr(self, name) is None}
+        unused = {name for name in Reply.model_fields if getattr(self, name) is None}
         return self.model_dump_json(exclude=unused)
-
-
-_RESULT_FIELDS = Result.model_fields.keys() - Snapshot.model_fields.keys()

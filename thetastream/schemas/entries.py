@@ -11,10 +11,13 @@ from thetastream.schemas.limits import MAX_NAME_LENGTH
 T = TypeVar("T")
 Entry = tuple[bytes, list[bytes]]  # its id, then name, value, name, value …
 
+START = "0-0"
+ID_PART, VERSION_PART = "id:", "version:"  # how some fields of the state hash start
+
 _COLUMNS: TypeAdapter[tuple[str, ...]] = TypeAdapter(
     Annotated[tuple[str, ...], Field(min_length=1)]
 )
-_LABELS = TypeAdapter(dict[str, list[str]])
+_STRINGS = TypeAdapter(dict[str, list[str]])
 _REFUSALS = TypeAdapter(dict[Annotated[int, Field(ge=0)], Annotated[str, Field(max_length=1000)]])
 _SERVED = TypeAdapter(dict[str, Annotated[float, Field(allow_inf_nan=False)]])
 _SENDER = TypeAdapter(
@@ -30,9 +33,9 @@ def block_columns(text: bytes) -> tuple[str, ...]:
     return _parse(_COLUMNS, text, "_columns must be a JSON list of one or more names")
 
 
-def block_labels(text: bytes) -> dict[str, list[str]]:
+def block_strings(text: bytes) -> dict[str, list[str]]:
     return _parse(
-        _LABELS, text, "_text must be a JSON object with a list of labels for each column"
+        _STRINGS, text, "_text must be a JSON object with a list of strings for each column"
     )
 
 
@@ -62,3 +65,13 @@ def command_of(fields: list[bytes]) -> dict[str, str]:
     """A command's fields as text."""
     text = [field.decode(errors="replace") for field in fields]
     return dict(zip(text[::2], text[1::2], strict=True))
+
+
+def pop_sender(fields: dict[str, str]) -> tuple[str, int] | None:
+    given = fields.pop("_producer", None), fields.pop("_seq", None)
+    return None if given == (None, None) else sender(*given)
+
+
+def id_order(entry_id: str) -> tuple[int, int]:
+    milliseconds, _, sequence = entry_id.partition("-")
+    return int(milliseconds), int(sequence or 0)

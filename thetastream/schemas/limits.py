@@ -6,17 +6,18 @@ from thetastream.errors import InputError
 
 MAX_MAGNITUDE = 1e100  # squares, and sums of squares, of such numbers stay finite
 MAX_FEATURES = 2_500
-MAX_LEVELS = 500  # a text column with more is left out
-MAX_CATEGORICAL_LEVELS = 2_000  # in a column marked categorical, a row with one more is refused
+MAX_LEVELS = 500  # in a text column; later ones share a weight
+MAX_CATEGORICAL_LEVELS = 2_000  # the same, in a column marked categorical
 MAX_TARGETS = 100
 MAX_SOURCES = 10_000
 MAX_HISTORY = 100
-MAX_WAITING_IDS = 200_000
+MAX_PENDING_IDS = 200_000
 MAX_WINDOW = 1_000_000
 MAX_NAME_LENGTH = 256
 MAX_ENTRY_BYTES = 64 * 2**20
 
-TRIAL_ROWS = 1_000  # the first rows, which decide what kind each column is
+NAMING_ROWS = 100  # the first rows, which decide what the columns are
+EARLY_ROWS = 1_000  # those that decide what kind a column is
 
 MODEL_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
 

@@ -68,7 +68,7 @@ def _explain(error: ValidationError, given: Mapping[str, Any]) -> str:
     return f'option "{place[0]}" is {given[str(place[0])]!r:.80}: {reason}' if place else reason
 
 
-class Objective(Options):
+class ObjectiveOptions(Options):
     """What J is."""
 
     intercept: bool = Field(default=True, description="Fit an intercept; if false it stays 0.")
@@ -82,7 +82,7 @@ class Objective(Options):
     l2: Penalty = Field(default=0.0, description="Adds ½·l2·Σslope² to J.")
 
 
-class Descent(Options):
+class DescentOptions(Options):
     """How one step is taken."""
 
     alpha: Positive | Literal["auto"] = Field(
@@ -108,12 +108,12 @@ class Descent(Options):
     def _auto_takes_no_tuning(self) -> Self:
         if self.alpha == "auto":
             for name in ("momentum", "schedule"):
-                if getattr(self, name) != Descent.model_fields[name].default:
+                if getattr(self, name) != DescentOptions.model_fields[name].default:
                     raise ValueError(f"{name} needs a number for alpha; auto sets its own steps")
         return self
 
 
-class Dataset(Options):
+class DataOptions(Options):
     """What the rows mean."""
 
     targets: Names = Field(
@@ -155,7 +155,7 @@ class Dataset(Options):
         return self
 
 
-class Settings(Objective, Descent, Dataset):
+class Settings(ObjectiveOptions, DescentOptions, DataOptions):
     """The options of `configure`. Those that it does not name keep their values."""
 
     mode: Literal["batch", "sgd", "minibatch", "manual"] = Field(
@@ -194,7 +194,7 @@ def usual_mode(loss: str) -> str:
     return "sgd" if loss in ("huber", "logistic") else "batch"
 
 
-class Training(Objective, Descent):
+class Training(ObjectiveOptions, DescentOptions):
     """The options of `train`. The objective is the model's unless given; descent starts afresh."""
 
     method: Literal["batch", "sgd", "minibatch", "exact"] = Field(

@@ -11,9 +11,9 @@ from starlette.types import ASGIApp
 
 from thetastream.client import Client
 from thetastream.service import dashboard, learning, monitoring, predictions, reading
+from thetastream.service.cache import PredictorCache
 from thetastream.service.context import Backend
 from thetastream.service.guard import Guard
-from thetastream.service.memory import Memory
 from thetastream.service.problems import PROBLEMS, handle_problems
 from thetastream.store.connection import Connection
 
@@ -23,11 +23,11 @@ _PATIENCE_SECONDS = 2
 def create_app(redis_url: str | None = None, token: str | None = None) -> ASGIApp:
     """Without a token, it answers only requests that are addressed to localhost."""
     connection = Connection.to(redis_url, _PATIENCE_SECONDS)
-    memory = Memory(connection)
+    cache = PredictorCache(connection)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        with memory.refreshing():
+        with cache.refreshing():
             yield
 
     app = FastAPIOffline(
@@ -40,8 +40,8 @@ def create_app(redis_url: str | None = None, token: str | None = None) -> ASGIAp
         # Only so that the docs offer to send the token: the guard is what checks it.
         dependencies=[Depends(HTTPBearer(auto_error=False))] if token else [],
     )
-    app.state.backend = Backend(connection, Client(connection), memory)
+    app.state.backend = Backend(connection, Client(connection), cache)
     handle_problems(app)
     for module in (reading, learning, predictions, monitoring, dashboard):
         app.include_router(module.router)
-    return Guard(predictions.PlainPredictions(app, memory), token)
+    return Guard(predictions.PlainPredictions(app, cache), token)

@@ -8,7 +8,7 @@ from fastapi import Depends, Path, Request
 from thetastream.client import Client, Model
 from thetastream.errors import NoDataError
 from thetastream.schemas.limits import MODEL_NAME
-from thetastream.service.memory import Memory
+from thetastream.service.cache import PredictorCache
 from thetastream.store.connection import Connection
 
 
@@ -16,7 +16,7 @@ from thetastream.store.connection import Connection
 class Backend:
     connection: Connection
     client: Client
-    memory: Memory
+    cache: PredictorCache
 
 
 async def _backend(request: Request) -> Backend:

@@ -14,10 +14,10 @@ from starlette.requests import ClientDisconnect
 
 from thetastream.client.pushing import FilePush
 from thetastream.errors import InputError
+from thetastream.ingest.files import read_file
 from thetastream.service.context import AnyModel, ExistingModel, RawBody, Shared
 from thetastream.service.problems import parse_body
 from thetastream.service.views import View, ViewRequest, view_of
-from thetastream.tables.files import read_file
 
 router = APIRouter(tags=["files"])
 
@@ -117,7 +117,7 @@ def push_file(
     with _calling(path, filename):
         pushing = FilePush(shared.client, model.name, path, {"targets": target} if target else {})
         pushed = pushing.run()
-    shared.memory.forget(model.name)
+    shared.cache.forget(model.name)
     reasons = [str(each.example) for each in pushed.reasons]
     if pushed.learned <= 0 and not (pushed.skipped and pushed.model.rows):
         cause = reasons[0] if reasons else "it has no rows"

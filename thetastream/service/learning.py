@@ -9,6 +9,7 @@ from fastapi import APIRouter, Query, Response
 
 from thetastream.client import Model
 from thetastream.errors import InputError, NoWorkerError, WaitTimeoutError
+from thetastream.ingest.records import json_as_written
 from thetastream.schemas import options
 from thetastream.schemas.documents import Result
 from thetastream.schemas.http import LabelsRequest, Queued, Receipt, RowsRequest
@@ -31,9 +32,10 @@ def rows(
     model: AnyModel, body: RawBody, shared: Shared, response: Response, wait: Wait = True
 ) -> Receipt:
     """Learn rows, making the model if need be. A bad row costs that row alone."""
+    parse_body(body, RowsRequest)
     sizes: dict[str, int] = {}
     model.push_tables(
-        [parse_body(body, RowsRequest).rows], lambda entry, sent: sizes.update({entry: len(sent)})
+        [json_as_written(body)["rows"]], lambda entry, sent: sizes.update({entry: len(sent)})
     )
     return _receipt(shared, model, sizes, response, wait)
 
@@ -58,7 +60,7 @@ def _receipt(
     if receipt.version is None:
         response.status_code = 202
         return receipt
-    shared.memory.forget(model.name)
+    shared.cache.forget(model.name)
     earlier = dict(zip(sizes, accumulate(sizes.values(), initial=0), strict=False))
     for refusal in model.rejections(10_000, since=next(iter(sizes))):
         if refusal.entry in earlier:
@@ -104,7 +106,7 @@ def configure(model: AnyModel, body: RawBody, shared: Shared) -> Response:
 def delete(model: ExistingModel, shared: Shared) -> None:
     """Remove the model and its rows."""
     model.delete()
-    shared.memory.forget(model.name)
+    shared.cache.forget(model.name)
 
 
 def _reply(shared: Backend, model: Model, command: str, given: dict[str, Any]) -> Response:
@@ -114,7 +116,7 @@ def _reply(shared: Backend, model: Model, command: str, given: dict[str, Any]) -
         raise WaitTimeoutError(
             f"{error}; the {command} is still queued or running, and its reply will be a result"
         ) from None
-    shared.memory.forget(model.name)
+    shared.cache.forget(model.name)
     if reply.status == "invalid":
         raise InputError(reply.message)
     return Response(reply.to_json(), media_type="application/json")

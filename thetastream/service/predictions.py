@@ -8,12 +8,12 @@ from pydantic_core import to_json
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from thetastream.errors import InputError
+from thetastream.ingest.records import json_as_written, parse_json, rows_of
 from thetastream.schemas.http import Predictions, PredictRequest
+from thetastream.service.cache import PredictorCache
 from thetastream.service.context import AnyModel, RawBody, Shared
 from thetastream.service.guard import send_json
-from thetastream.service.memory import Memory
 from thetastream.service.problems import described, parse_body
-from thetastream.tables.records import parse_json, rows_of
 
 router = APIRouter(tags=["predictions"])
 
@@ -27,9 +27,9 @@ _SMALL_BODY_BYTES = 2**14
 def predict(model: AnyModel, body: RawBody, shared: Shared) -> Response:
     """Predict from the θ held in memory. Any bad row fails the request."""
     asked = parse_body(body, PredictRequest)
-    intervals = shared.memory.interval_predictor(model.name) if asked.interval else None
-    predictor = intervals or shared.memory.predictor(model.name)
-    features = predictor.check_all(rows_of(asked.rows))
+    intervals = shared.cache.interval_predictor(model.name) if asked.interval else None
+    predictor = intervals or shared.cache.predictor(model.name)
+    features = predictor.check_all(rows_of(rows := json_as_written(body)["rows"]))
     answer: dict[str, Any] = {
         "version": predictor.version,
         "predictions": predictor.by_target(predictor.apply(features.X)),
@@ -40,7 +40,7 @@ def predict(model: AnyModel, body: RawBody, shared: Shared) -> Response:
     if features.notes:
         answer["notes"] = features.notes
     if asked.ids is not None:
-        model.remember(asked.ids, asked.rows, answer["predictions"])
+        model.remember(asked.ids, rows, answer["predictions"])
     return Response(to_json(answer, inf_nan_mode="null"), media_type="application/json")
 
 
@@ -50,12 +50,12 @@ class PlainPredictions:
     Anything else, and so every error, goes on to `predict`.
     """
 
-    def __init__(self, app: ASGIApp, memory: Memory) -> None:
-        self._app, self._memory = app, memory
+    def __init__(self, app: ASGIApp, cache: PredictorCache) -> None:
+        self._app, self._cache = app, cache
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         match = scope.get("method") == "POST" and _PATH.fullmatch(scope["path"])
-        predictor = match and self._memory.held(match[1])
+        predictor = match and self._cache.held(match[1])
         if not predictor:
             await self._app(scope, receive, send)
             return

@@ -17,9 +17,9 @@ from thetastream.errors import (
     WaitTimeoutError,
     suggestion,
 )
+from thetastream.ingest.records import Repeated, parse_json
+from thetastream.ingest.rows import excerpt
 from thetastream.schemas.http import Problem
-from thetastream.tables.records import Repeated, parse_json
-from thetastream.tables.table import excerpt
 
 Body = TypeVar("Body", bound=BaseModel)
 

@@ -6,8 +6,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from thetastream.core.examples import Array
 from thetastream.errors import InputError
-from thetastream.learning.pictures import GRID_POINTS, Pair, Ranges, Scene
-from thetastream.schemas.options import Objective
+from thetastream.pictures.scene import GRID_POINTS, Pair, Ranges, Scene
+from thetastream.schemas.options import ObjectiveOptions
 
 _LEVELS = 12
 _FINE_GRID_POINTS = 181  # a narrow valley needs it, and with a summary it costs little
@@ -21,7 +21,7 @@ class ViewRequest(BaseModel):
 
     target: str
     pair: Pair
-    objective: Objective | None = None  # a run may have its own J
+    objective: ObjectiveOptions | None = None  # a run may have its own J
     paths: list[list[list[float]]] = Field(min_length=1, max_length=20)  # of that target's θ
 
 
@@ -56,7 +56,7 @@ def _contours(scene: Scene, target: int, asked: ViewRequest) -> Contours:
         raise InputError(f"each path needs at least one θ, of {size} numbers")
     ranges = _holding([_frame(scene, target, pair, path) for path in asked.paths])
     padded = _holding([ranges], _OVERHANG)
-    points = _FINE_GRID_POINTS if scene.objective.loss == "squared" else GRID_POINTS
+    points = _FINE_GRID_POINTS if scene.is_exact else GRID_POINTS
     J = scene.surface(best, target, pair, padded, points)
     return Contours(
         ranges=ranges, lowest=best[target, list(pair)].tolist(), basins=_basins(J, padded)
@@ -83,7 +83,7 @@ def _basins(J: Array, ranges: Ranges) -> list[list[Point]]:
         return []
     across, up = (np.linspace(low, high, len(J)) for low, high in ranges)
     generator = contour_generator(across, up, J, fill_type=FillType.OuterCode)
-    # Squares, so that the contours of a bowl are evenly spaced.
+    # Squares, so that the contours of a quadratic are evenly spaced.
     shares = ((np.arange(_LEVELS) + 0.4) / _LEVELS) ** 2
     levels = J.min() + shares * np.ptp(J)
     return [

@@ -12,7 +12,7 @@ import msgspec
 from thetastream.errors import InputError
 from thetastream.schemas.entries import Entry
 
-FORMAT = 1
+FORMAT = 2
 _TITLE = b"thetastream backup, format "
 _FRAME = struct.Struct("<QI")  # its length and CRC-32
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from thetastream.errors import InputError, NoDataError, StoreError
-from thetastream.schemas.entries import Entry
+from thetastream.schemas.entries import START, Entry, id_order
 from thetastream.store.archive import (
     Closing,
     Entries,
@@ -19,7 +19,7 @@ from thetastream.store.archive import (
 )
 from thetastream.store.connection import Connection
 from thetastream.store.keys import Keys, staged
-from thetastream.store.log import START, Log, id_order
+from thetastream.store.log import Log
 from thetastream.store.published import Published
 
 _OWNERSHIP = (b"owner", b"progress_at")  # fields of the state that belong to one server's workers
@@ -43,7 +43,7 @@ def _records(connection: Connection, model: str) -> Iterator[Record]:
             after = entries[-1][0].decode()
 
     yield Opening(model)
-    start = log.survey()
+    start = log.info()
     yield from stream("input", START, start.last_id)
 
     replies = connection.script("capture", list(saved.values()))
@@ -60,17 +60,17 @@ def _records(connection: Connection, model: str) -> Iterator[Record]:
     catches_up = id_order(read_to) > id_order(start.last_id)
     if catches_up:
         yield from stream("input", start.last_id, read_to)
-    end = log.survey()
-    if start.mark not in ("", end.mark):
-        raise StoreError(f'model "{model}" was deleted or replaced during the backup')
-    if catches_up:  # trimming may have overtaken the copy, and the buffer must have no hole
-        first_id = end.first_id
-
     for part, value in values.items():
         if value.kind == "stream" and value.content:
             yield from stream(part, START, value.content[-1].decode())
         elif value.content:
             yield value
+    end = log.info()
+    if start.mark not in ("", end.mark):
+        raise StoreError(f'model "{model}" was deleted or replaced during the backup')
+    # Trimming may have overtaken the copy, and the buffer and its journal must have no hole.
+    if catches_up or values["journal"].content:
+        first_id = end.first_id
     yield Closing(
         state_format=state.get(b"format"),
         sources=document.get("settings", {}).get("sources", []),
@@ -90,7 +90,7 @@ class Restoration:
         self._written: set[str] = set()
         self._length, self._unread, self._last_id = 0, 0, START  # of the input
 
-    def run(self, path: Path, replace: bool, check_format: Callable[[bytes], None]) -> None:
+    def run(self, path: Path, replace: bool, check_format: Callable[[bytes], object]) -> None:
         in_the_way = InputError(f'model "{self._model}" exists; replace it, or use another name')
         if not replace and Published(self._connection, self._keys).exists():
             raise in_the_way

@@ -5,7 +5,6 @@ import re
 from thetastream.schemas.limits import MODEL_NAME, check_model_name
 
 WORKERS = "theta:workers"
-ID_PART, VERSION_PART = "id:", "version:"  # how some fields of the state hash start
 INPUT_PATTERN = "theta:{*}:input"
 _INPUT = re.compile(rf"theta:\{{({MODEL_NAME.pattern})\}}:input".encode())
 
@@ -19,16 +18,25 @@ class Keys:
         self.model = prefix + "model"
         self.state = prefix + "state"
         self.fault = prefix + "fault"
+        self.journal = prefix + "journal"
 
     @property
     def all(self) -> list[str]:
         """In the order in which every script expects them."""
-        return [self.input, self.state, self.results, self.rejected, self.model, self.fault]
+        return [
+            self.input,
+            self.state,
+            self.results,
+            self.rejected,
+            self.model,
+            self.fault,
+            self.journal,
+        ]
 
     @property
     def saved(self) -> dict[str, str]:
         """What a backup holds, by name: streams, strings, hashes and sorted sets, all in `all`."""
-        parts = "input", "state", "model", "results", "rejected"
+        parts = "input", "state", "model", "journal", "results", "rejected"
         return {part: getattr(self, part) for part in parts}
 
 

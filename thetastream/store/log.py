@@ -1,22 +1,16 @@
 """A model's input stream: the log that it is a function of."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from thetastream.schemas.entries import START, id_order
 from thetastream.store.connection import Connection
 from thetastream.store.keys import Keys
 
-START = "0-0"
-
-
-def id_order(entry_id: str) -> tuple[int, int]:
-    milliseconds, _, sequence = entry_id.partition("-")
-    return int(milliseconds), int(sequence or 0)
-
 
 @dataclass(frozen=True)
-class Survey:
+class StreamInfo:
     """The fence and the stream's counters, at one moment. `mark` is "" if there is no stream."""
 
     owner: str
@@ -49,7 +43,16 @@ class Log:
         added = self._connection.script("command", [self._keys.input], "_command", command, *pairs)
         return str(added.decode())
 
-    def survey(self, *new_mark: str) -> Survey:
-        reply = self._connection.script("survey", self._keys.all, *new_mark)
+    def info(self, *new_mark: str) -> StreamInfo:
+        reply = self._connection.script("info", self._keys.all, *new_mark)
         values: list[Any] = [v if isinstance(v, int) else (v or b"").decode() for v in reply]
-        return Survey(*values)
+        return StreamInfo(*values)
+
+    def journal(self, first_id: str, last_id: str) -> Iterator[bytes]:
+        """The records on these entries. Each has the id of the last entry that its commit read."""
+        key, after, count = self._keys.journal, str(max(id_order(first_id)[0] - 1, 0)), 1
+        while id_order(after) < id_order(last_id) and (
+            reply := self._connection.call("XREAD", "COUNT", count, "STREAMS", key, after, key=key)
+        ):
+            yield from (fields[1] for _, fields in reply[0][1])
+            after, count = reply[0][1][-1][0].decode(), min(2 * count, 1024)

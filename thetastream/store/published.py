@@ -3,9 +3,9 @@
 import json
 
 from thetastream.schemas.documents import Rejection, Result, Saved, Snapshot
+from thetastream.schemas.entries import START, VERSION_PART
 from thetastream.store.connection import Connection
-from thetastream.store.keys import VERSION_PART, Keys
-from thetastream.store.log import START
+from thetastream.store.keys import Keys
 
 
 class Published:
@@ -19,12 +19,12 @@ class Published:
         document = self._connection.call("GET", self._keys.model)
         return Snapshot.model_validate_json(document) if document else None
 
-    def with_state(self) -> tuple[Snapshot, bytes, bytes] | None:
-        """The model, its stored state and that state's format, all of one version."""
+    def with_state(self) -> tuple[Snapshot, dict[str, bytes]] | None:
+        """The model and the main parts of its stored state, all of one version."""
         document, state, stored_format = self._connection.script("inspect", self._keys.all)
         if not document or not state:
             return None
-        return Snapshot.model_validate_json(document), state, stored_format
+        return Snapshot.model_validate_json(document), {"state": state, "format": stored_format}
 
     def history(self) -> list[Saved]:
         """Oldest first."""

@@ -6,12 +6,12 @@ from weakref import WeakSet
 
 import numpy as np
 
-from thetastream.core.compiled import IN_BYTES, kernel
+from thetastream.core.compiled import IN_BYTES, inlined, kernel
+from thetastream.ingest.table import Places
+from thetastream.ingest.wire.page import Bytes, Page
+from thetastream.schemas.entries import START
 from thetastream.store.connection import Connection
 from thetastream.store.keys import Keys
-from thetastream.store.log import START
-from thetastream.tables.page import Bytes, Page
-from thetastream.tables.table import Places
 
 _FEWEST_BYTES, _MOST_BYTES = 4 * 2**20, 64 * 2**20
 _FEWEST_ENTRIES, _MOST_ENTRIES = 8, 8192
@@ -79,7 +79,7 @@ def _next_count(page: Page) -> int:
     return max(1, min(16 * len(page), affordable, _MOST_ENTRIES))
 
 
-@kernel(inline=True)
+@inlined
 def _header(data: Bytes, at: int) -> tuple[int, int]:
     """The length in a line such as "*3" or "$12", and where the next line starts."""
     length = 0

@@ -1,4 +1,4 @@
-"""The worker's loop: seat the models that are its own, and serve whichever have work."""
+"""The worker's loop: take on the models that are its own, and serve whichever have work."""
 
 import logging
 import threading
@@ -6,13 +6,13 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-import thetastream.core.epochs  # noqa: F401  (compiled now, and not while a user waits)
+from thetastream.core.compiled import compile_kernels
 from thetastream.errors import StoreError, UnreachableError
 from thetastream.store.connection import Connection
 from thetastream.store.doorbell import Doorbell
 from thetastream.store.roster import check_server
 from thetastream.workers.membership import Membership
-from thetastream.workers.seat import Seat
+from thetastream.workers.supervisor import Supervisor
 
 logger = logging.getLogger(__name__)
 
@@ -24,10 +24,11 @@ _AUDITS_PER_TICK = 8
 
 class Worker:
     def __init__(self, url: str | Connection | None = None) -> None:
+        compile_kernels()
         self._connection = Connection.to(url)
         self._membership = Membership(self._connection)
         self._doorbell = Doorbell(self._connection)
-        self._seats: dict[str, Seat] = {}
+        self._supervisors: dict[str, Supervisor] = {}
         self._audit_at = 0.0
 
     def run(self, stop: threading.Event) -> None:
@@ -47,7 +48,7 @@ class Worker:
                 except StoreError as error:
                     if not backoff:
                         logger.warning("%s; retrying", error)
-                    self._look_in_on(self._seats.values())
+                    self._look_in_on(self._supervisors.values())
                     backoff = min(2 * backoff or 0.05, _LONGEST_BACKOFF_SECONDS)
                     stop.wait(backoff)
 
@@ -59,52 +60,55 @@ class Worker:
 
     def _turn(self, patience: float, stop: threading.Event) -> bool:
         """Give each model that has work one step. Returns whether any had, or has a job running."""
-        self._reseat()
-        seats = self._seats.values()
-        busy = any(seat.has_work() for seat in seats)
-        training = any(seat.job for seat in seats)
+        self._reassign()
+        supervisors = self._supervisors.values()
+        busy = any(each.has_work() for each in supervisors)
+        training = any(each.job for each in supervisors)
         if not self._membership.has_lease():
             self._membership.renew()  # or fail, and so back off
         self._await_entries(0 if busy else _JOB_POLL_SECONDS if training else patience)
         self._audit()
-        ready = [seat for seat in seats if seat.has_work()]
-        for seat in ready:
+        ready = [each for each in supervisors if each.has_work()]
+        for each in ready:
             if stop.is_set():  # a turn of many busy models is too long to wait for
                 break
-            seat.work()
+            each.work()
         return bool(ready) or training
 
-    def _reseat(self) -> None:
+    def _reassign(self) -> None:
         mine = self._membership.my_models()
-        for name in mine - self._seats.keys():
-            self._seats[name] = Seat(name, self._connection, self._membership)
-        for name in self._seats.keys() - mine:
-            if self._seats[name].vacate():
-                del self._seats[name]
+        for name in mine - self._supervisors.keys():
+            self._supervisors[name] = Supervisor(name, self._connection, self._membership)
+        for name in self._supervisors.keys() - mine:
+            if self._supervisors[name].release():
+                del self._supervisors[name]
 
     def _audit(self) -> None:
         """Take the quiet models in turn: a deleted stream or a lost state wakes no reader."""
         if time.monotonic() >= self._audit_at:
             self._audit_at = time.monotonic() + _TICK_SECONDS
-            turn = {name: self._seats.pop(name) for name in list(self._seats)[:_AUDITS_PER_TICK]}
-            self._seats |= turn
+            turn = {
+                name: self._supervisors.pop(name)
+                for name in list(self._supervisors)[:_AUDITS_PER_TICK]
+            }
+            self._supervisors |= turn
             self._look_in_on(turn.values())
 
-    def _look_in_on(self, seats: Iterable[Seat]) -> None:
-        for seat in seats:
-            if seat.follower:
-                seat.follower.behind = True
+    def _look_in_on(self, supervisors: Iterable[Supervisor]) -> None:
+        for each in supervisors:
+            if each.follower:
+                each.follower.behind = True
 
     def _await_entries(self, seconds: float) -> None:
         quiet = {
-            seat.keys.input: seat.follower
-            for seat in self._seats.values()
-            if seat.follower and not seat.job and not seat.follower.behind
+            each.keys.input: each.follower
+            for each in self._supervisors.values()
+            if each.follower and not each.job and not each.follower.behind
         }
         if not quiet:
             time.sleep(min(seconds, 0.02))
             return
-        positions = {key: follower.state.position.last_id for key, follower in quiet.items()}
+        positions = {key: follower.position.last_id for key, follower in quiet.items()}
         for key in self._doorbell.wait(positions, seconds):
             quiet[key].behind = True
 
@@ -128,10 +132,10 @@ class Worker:
             leaving.set()
             for thread in threads:
                 thread.join()
-            for seat in self._seats.values():
-                if seat.job:
-                    seat.job.abandon()
-            self._seats.clear()
+            for each in self._supervisors.values():
+                if each.job:
+                    each.job.abandon()
+            self._supervisors.clear()
             with suppress(StoreError):
                 membership.leave()
 

@@ -1,0 +1,1 @@
+"""From rows to examples: the terms, the design that holds them, checking, and columns' kinds."""

@@ -1,0 +1,87 @@
+"""Finding the cells that cost a row its place, and saying why."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from thetastream.core.examples import Array
+from thetastream.design.alignment import Aligned
+from thetastream.design.spec import RowSpec
+from thetastream.design.spelling import YES_NO
+from thetastream.design.terms import Term
+from thetastream.ingest.names import plain
+from thetastream.ingest.rows import Refusal
+from thetastream.ingest.table import UNREADABLE, WEIGHT, Mask, Text
+from thetastream.schemas.limits import MAX_MAGNITUDE, MAX_NAME_LENGTH
+
+
+def usable(rows: Aligned, terms: Sequence[Term], spec: RowSpec) -> tuple[Aligned, list[Refusal]]:
+    """The rows that can be learned and have some weight, and the first fault of any other."""
+    refusals: dict[int, Refusal] = {}
+    for row, *fault in _faults(rows, terms, spec):
+        refusals.setdefault(row, Refusal(rows.places[row], *fault))  # type: ignore[arg-type]
+    if not refusals and rows.weights.all():
+        return rows, []
+    kept = rows.weights.prod(axis=1) != 0
+    kept[list(refusals)] = False
+    return rows.only(kept), list(refusals.values())
+
+
+def are_numbers(values: Array) -> bool:
+    """One quick pass, which any NaN or huge value fails."""
+    with np.errstate(all="ignore"):
+        if values.flags.forc:
+            return bool(np.dot(flat := values.ravel(order="K"), flat) <= MAX_MAGNITUDE**2)
+        return bool(np.einsum("ij,ij", values, values) <= MAX_MAGNITUDE**2)
+
+
+def _faults(rows: Aligned, terms: Sequence[Term], spec: RowSpec) -> Iterator[Refusal]:
+    """By row, and not yet by place. The targets come first, as they depend on no column's kind."""
+    d, weights = len(terms), rows.weights
+    for numbers, names, first in (
+        (rows.targets, spec.targets, d),
+        (weights, [WEIGHT], d + len(spec.targets)),
+    ):
+        for row, j in _first_of_each_row(_not_numbers(numbers)):
+            reason, value = _explain(rows.texts.get(first + j), row, numbers[row, j])
+            if numbers is rows.targets and plain(str(value)) in YES_NO:
+                reason += " (yes and no need loss=logistic)"
+            yield Refusal(row, reason, names[j], value)
+    for row, j in np.argwhere((rows.targets < 0) | (rows.targets > 1)) if spec.yes_no else ():
+        yield Refusal(row, "expected yes, no, or 0 to 1", spec.targets[j], rows.targets[row, j])
+    for row in np.flatnonzero((weights != 0) & (weights < 1 / MAX_MAGNITUDE)).tolist():
+        least = f"a weight is 0, or at least {1 / MAX_MAGNITUDE:g}"  # or sums of them underflow
+        reason = least if weights[row, 0] > 0 else "a weight cannot be negative"
+        yield Refusal(row, reason, WEIGHT, weights[row, 0])
+
+    bad = _not_numbers(rows.inputs)
+    if bad is None and rows.texts:
+        bad = np.zeros(rows.inputs.shape, bool)
+    for j, term in enumerate(terms if bad is not None else ()):
+        if bad is not None and not term.is_direct:
+            bad[:, j] = term.unusable(rows.inputs[:, j], rows.texts.get(j))
+    for row, j in _first_of_each_row(bad):
+        reason, value = _explain(rows.texts.get(j), row, rows.inputs[row, j], terms[j].reads_text)
+        yield Refusal(row, reason, terms[j].column, value)
+
+
+def _not_numbers(numbers: Array) -> Mask | None:
+    return None if are_numbers(numbers) else ~(np.abs(numbers) <= MAX_MAGNITUDE)
+
+
+def _first_of_each_row(bad: Mask | None) -> Iterator[tuple[int, int]]:
+    if bad is not None and len(rows := np.flatnonzero(bad.any(axis=1))):
+        yield from zip(rows.tolist(), bad[rows].argmax(axis=1).tolist(), strict=True)
+
+
+def _explain(
+    text: Text | None, row: int, number: float, is_text: bool = False
+) -> tuple[str, object]:
+    if text and text.codes[row] >= 0 and (is_text or number != number):
+        too_long = f"a level has at most {MAX_NAME_LENGTH} characters"
+        return too_long if is_text else "expected a number", text.strings[text.codes[row]]
+    if text and text.codes[row] == UNREADABLE:
+        return "expected a number or text, not a list, an object or bytes that are not UTF-8", ""
+    if number != number:
+        return "the value is missing or NaN", ""
+    return f"expected a finite number within ±{MAX_MAGNITUDE:g}", number

@@ -1,0 +1,218 @@
+"""The one value that says how a model's columns become its features."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from thetastream.core.examples import Array, Examples
+from thetastream.core.feature_map import FeatureMap
+from thetastream.design import checking
+from thetastream.design.alignment import Aligned, Wanted, align
+from thetastream.design.levels import Levels
+from thetastream.design.spec import RowSpec
+from thetastream.design.terms import LeftOut, Number, Slots, Term, Undecided
+from thetastream.ingest.names import find_columns
+from thetastream.ingest.rows import Refusal, Rows
+from thetastream.schemas.design import OTHER_LEVEL, DesignDocument, Feature, quoted
+from thetastream.schemas.limits import MAX_FEATURES
+
+_EXPANDED_CELLS = 2**21  # indicators are made for this many cells at a time
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The features are the number columns, and then an indicator for each level as it arrives.
+
+    A text column's first level has none: the intercept stands for it. With no intercept, one
+    column's first level has one.
+    """
+
+    spec: RowSpec
+    terms: list[Term] = field(default_factory=list)
+    features: list[Feature] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, document: DesignDocument, spec: RowSpec) -> "Design":
+        return cls(spec, list(map(Term.of, document["terms"])), document["features"])
+
+    @cached_property
+    def document(self) -> DesignDocument:
+        return {"terms": [term.document for term in self.terms], "features": self.features}
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return [term.column for term in self.terms]
+
+    @cached_property
+    def slots(self) -> list[Slots]:
+        slots = {term.id: [-1] * len(term.parts) for term in self.terms}
+        for place, (term_id, part) in enumerate(self.features):
+            slots[term_id][part] = place
+        return [np.array(each, np.int64) for each in slots.values()]
+
+    @cached_property
+    def names(self) -> list[str]:
+        """For people to read. Where two would be alike, an odd column's name is quoted."""
+        terms = {term.id: (term.column, term.parts) for term in self.terms}
+        pairs = [(terms[term_id][0], terms[term_id][1][part]) for term_id, part in self.features]
+        uses = Counter(map("".join, pairs))
+        return [(name if uses[name + part] == 1 else quoted(name)) + part for name, part in pairs]
+
+    def check(self, rows: Rows) -> tuple[Aligned, list[Refusal]]:
+        aligned, unfit = align(rows, self._wanted)
+        terms = self.terms
+        if all(isinstance(term, Undecided) for term in terms):  # so there is nothing to learn from
+            terms = [Number(column) for column in self.columns]
+        usable, refusals = checking.usable(self.spec.interpret(aligned), terms, self.spec)
+        return usable, unfit + refusals
+
+    def encode(self, rows: Aligned) -> tuple[Array, list[str]]:
+        """Checked rows as features, and any remarks on them."""
+        cells = self._read(rows)
+        X = self._matrix(rows.inputs, {j: self.terms[j].values(each) for j, each in cells.items()})
+        return X, [note for j, each in cells.items() if (note := self.terms[j].remark(each))]
+
+    def observe(self, rows: Aligned, grows: bool = True) -> tuple["Design", Iterator[Examples]]:
+        """The design after these rows, and the rows in its features. New ones come last."""
+        cells, values = self._read(rows), {}
+        newcomers = (
+            (row, j, name) for j in cells for row, name in self.terms[j].newcomers(cells[j])
+        )
+        design = self._admitting(sorted(newcomers)) if grows else self
+        terms = list(design.terms)
+        for j in cells:
+            terms[j], values[j] = terms[j].observed(cells[j])
+        if any(terms[j] is not design.terms[j] for j in cells):
+            design = replace(design, terms=terms)
+
+        def examples() -> Iterator[Examples]:
+            size = max(1000, _EXPANDED_CELLS // (len(design.features) + 1)) if cells else len(rows)
+            for start in range(0, len(rows), size or 1):
+                part = rows.only(chosen := slice(start, start + size))
+                own = {j: each[chosen] for j, each in values.items()}
+                yield part.examples(design._matrix(part.inputs, own))
+
+        return design, examples()
+
+    def examples_of(self, batches: Iterable[Aligned]) -> Examples:
+        """Rows that were learned, oldest first, with their gaps filled as they were then."""
+        design = replace(self, terms=[term.rewound() for term in self.terms])
+        parts: list[Examples] = []
+        for rows in batches:
+            design, examples = design.observe(rows, grows=False)
+            parts += examples
+        return Examples.join(parts or [self.no_examples])
+
+    @property
+    def no_examples(self) -> Examples:
+        return Examples(np.empty((0, len(self.features))), np.empty((0, len(self.spec.targets))))
+
+    def published(self, means: Array) -> "Design":
+        """Ready to predict, given the mean of each feature."""
+        terms = list(self.terms)
+        for j in self._indirect:
+            terms[j] = terms[j].published(means, self.slots[j])
+        return replace(self, terms=terms) if self._indirect else self
+
+    def with_terms(self, terms: list[Term], spec: RowSpec | None = None) -> "Design":
+        """Of these terms, those that it has already keep their features."""
+        spec = spec or self.spec
+        texts = [term.id for term in terms if isinstance(term, Levels) and term.levels]
+        numbers = [(term.id, 0) for term in terms if isinstance(term, Number)]
+        is_text = set(texts).__contains__
+        kept = [feature for feature in self.features if is_text(feature[0])]
+        firsts = [f for f in kept if not f[1]] or [(term_id, 0) for term_id in texts[:1]]
+        indicators = [*firsts * (not spec.intercept), *(f for f in kept if f[1])]
+        return Design(spec, terms, numbers + indicators)
+
+    def map_from(self, old: "Design") -> FeatureMap:
+        """How these features follow from another design's. Columns are matched by name."""
+        blends = {
+            term.id: term.blends(None, np.arange(0))
+            if j is None
+            else term.blends(old.terms[j], old.slots[j])
+            for term, j in zip(self.terms, find_columns(old.columns, self.columns), strict=True)
+        }
+        return FeatureMap.of([blends[term_id][part] for term_id, part in self.features])
+
+    @classmethod
+    def pooled(cls, spec: RowSpec, designs: Sequence["Design"]) -> "Design":
+        """Over the columns that they all have, with every level that any has seen."""
+        names = list(spec.features or ())
+        for design in designs if spec.features is None else ():
+            known = find_columns(names, design.columns)
+            names += (name for name, j in zip(design.columns, known, strict=True) if j is None)
+        places = [find_columns(design.columns, names) for design in designs]
+        terms: list[Term] = []
+        levels: dict[tuple[int, str], tuple[int, int, str]] = {}
+        for j, name in enumerate(names):
+            found = [
+                d.terms[p]
+                for d, own in zip(designs, places, strict=True)
+                if (p := own[j]) is not None
+            ]
+            if len(found) < len(designs) or len({term.kind for term in found}) > 1:
+                found = [LeftOut(name, holds="values that not every source has learned alike")]
+            fills = spec.fills or all(term.fills for term in found)
+            terms.append(replace(found[0].pooled(found), column=name, fills=fills))
+            for level in (level for term in found for level in getattr(term, "levels", ())):
+                levels.setdefault((j, level.casefold()), (0, j, level))
+        return cls(spec).with_terms(terms)._admitting(list(levels.values()))
+
+    def _admitting(self, newcomers: list[tuple[int, int, str]]) -> "Design":
+        """With these levels in turn. Past a limit, one more stands for all that come later."""
+        if not newcomers:
+            return self
+        terms, features = list(self.terms), list(self.features)
+        texts = {j: term for j, term in enumerate(terms) if isinstance(term, Levels)}
+        levels = {j: list(term.levels) for j, term in texts.items()}
+        growing = {j for j, term in texts.items() if not term.is_full}
+        for _, j, name in newcomers:
+            if j not in growing:
+                continue
+            has_room = len(features) + len(growing) < MAX_FEATURES or not levels[j]
+            if len(levels[j]) >= texts[j].limit or not has_room:
+                growing.remove(j)
+                if (name := OTHER_LEVEL) in map(str.casefold, levels[j]):
+                    continue
+            features += [(texts[j].id, len(levels[j]))] * bool(levels[j])
+            levels[j].append(name)
+        for j, term in texts.items():
+            terms[j] = replace(term, levels=levels[j], is_full=j not in growing)
+        return replace(self, features=features).with_terms(terms)
+
+    @cached_property
+    def _wanted(self) -> Wanted:
+        spec, terms = self.spec, self.terms
+        # A name that was configured must be there, even with no value: it may be a slip.
+        may_lack = (LeftOut, Undecided) if spec.features is None else LeftOut
+        return Wanted(
+            tuple(self.columns),
+            tuple(spec.targets),
+            frozenset(t.column for t in terms if spec.fills or t.fills or isinstance(t, may_lack)),
+            frozenset(j for j, term in enumerate(terms) if term.reads_text),
+            minds_slips=spec.fills and spec.features is None,
+            needs_one=True,
+        )
+
+    @cached_property
+    def _indirect(self) -> list[int]:
+        terms = enumerate(self.terms)
+        return [j for j, t in terms if not (t.is_direct or isinstance(t, LeftOut | Undecided))]
+
+    def _read(self, rows: Aligned) -> dict[int, Any]:
+        return {j: self.terms[j].read(rows.inputs[:, j], rows.texts.get(j)) for j in self._indirect}
+
+    def _matrix(self, inputs: Array, values: dict[int, Any]) -> Array:
+        direct = [j for j, term in enumerate(self.terms) if term.is_direct]
+        if len(direct) == len(self.features):
+            return inputs if len(direct) == len(self.terms) else inputs[:, direct]
+        X = np.zeros((len(inputs), len(self.features)))
+        X[:, [self.slots[j][0] for j in direct]] = inputs[:, direct]
+        for j, each in values.items():
+            self.terms[j].write(X, self.slots[j], each)
+        return X

@@ -1,0 +1,63 @@
+"""The settings that say how rows are read."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from thetastream.core.examples import Array
+from thetastream.core.losses import LOSSES
+from thetastream.design.alignment import Aligned
+from thetastream.design.spelling import YES_NO, missing_words
+from thetastream.ingest.cells import parse_column
+from thetastream.ingest.names import plain
+from thetastream.schemas.options import Settings
+
+
+@dataclass(frozen=True)
+class RowSpec:
+    targets: list[str]
+    features: list[str] | None
+    categorical: list[str]
+    na: list[str]
+    fills: bool  # a missing feature is filled in
+    yes_no: bool  # the targets are probabilities
+    intercept: bool
+
+    @classmethod
+    def of(cls, settings: Settings) -> "RowSpec":
+        named = settings.targets, settings.features, settings.categorical, settings.na
+        yes_no = LOSSES[settings.loss].is_yes_no
+        return cls(*named, settings.missing == "mean", yes_no, settings.intercept)
+
+    @cached_property
+    def missing_words(self) -> frozenset[str]:
+        return missing_words(self.na)
+
+    @cached_property
+    def missing_numbers(self) -> Array:
+        numbers = parse_column(self.na)[0]
+        return numbers[np.isfinite(numbers)]
+
+    def interpret(self, rows: Aligned) -> Aligned:
+        """The rows with every spelling of missing as an empty cell, and yes and no as numbers."""
+        inputs, targets, texts = rows.inputs, rows.targets, {}
+        for j, text in rows.texts.items():
+            emptied = text.where(lambda string: plain(string) in self.missing_words)
+            target = j - inputs.shape[1]
+            if target < targets.shape[1]:
+                numbers = inputs[:, j] if target < 0 else targets[:, target]
+                emptied |= np.isin(numbers, self.missing_numbers)
+            if self.yes_no and 0 <= target < targets.shape[1]:
+                meanings = np.array([YES_NO.get(plain(s), np.nan) for s in [*text.strings, "", ""]])
+                is_meant = ~np.isnan(meanings[text.codes])
+                targets = targets.copy()
+                targets[is_meant, target] = meanings[text.codes][is_meant]
+                emptied |= is_meant
+            texts[j] = text.without(emptied)
+        if len(self.missing_numbers):
+            inputs, targets = (
+                np.where(np.isin(part, self.missing_numbers), np.nan, original)
+                for part, original in ((inputs, inputs), (rows.targets, targets))
+            )
+        return replace(rows, inputs=inputs, targets=targets, texts=texts)

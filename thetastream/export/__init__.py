@@ -1,1 +1,0 @@
-"""A served model in forms that predict without thetastream."""

@@ -1,0 +1,148 @@
+"""Rows of any shapes in their order of arrival, and where each came from."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import compress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from thetastream.core.examples import Array, EntryIds
+from thetastream.ingest.table import Places, Table
+from thetastream.schemas.documents import Rejection
+
+
+class Refusal(NamedTuple):
+    place: int
+    reason: str
+    column: str = ""
+    value: object = ""
+
+
+@dataclass(frozen=True)
+class Origins:
+    """Runs of places that each came in one entry. Rows from no stream have no ids and no times."""
+
+    starts: Places
+    numbers: Places  # of each run's first row, in its entry or its data
+    entries: EntryIds | None = None
+    times: Array | None = None
+    lines: Places | None = None  # by place, in a file
+
+    def runs(self, places: Places) -> Places:
+        return self.starts.searchsorted(places, side="right") - 1
+
+    def of(self, places: Places) -> "Origins":
+        """Of these rows alone, each a run, at the places from 0."""
+        runs = self.runs(places)
+        numbers = self.numbers[runs] + places - self.starts[runs]
+        entries = None if self.entries is None else self.entries[runs]
+        times = None if self.times is None else self.times[runs]
+        lines = None if self.lines is None else self.lines[places]
+        return Origins(np.arange(len(places)), numbers, entries, times, lines)
+
+    def locate(self, refusals: Sequence[Refusal]) -> list[Rejection]:
+        if not refusals:
+            return []
+        refusals = sorted(refusals, key=lambda refusal: refusal.place)
+        found = self.of(np.array([refusal.place for refusal in refusals]))
+        entries = [] if found.entries is None else found.entries.tolist()
+        return [
+            Rejection(
+                entry="{}-{}".format(*entries[i]) if entries else "",
+                row=number,
+                line=None if found.lines is None else int(found.lines[i]),
+                field=excerpt(refusal.column),
+                reason=refusal.reason,
+                value=excerpt(refusal.value),
+            )
+            for i, (refusal, number) in enumerate(
+                zip(refusals, found.numbers.tolist(), strict=True)
+            )
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Each row has a place, which it keeps whatever else is taken away."""
+
+    origins: Origins
+    parts: list[tuple[Table, Places]] = field(default_factory=list)
+    refused: list[Refusal] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return sum(len(table) for table, _ in self.parts) + len(self.refused)
+
+    @property
+    def places(self) -> Places:
+        """Of the rows in its tables, in order."""
+        every = [places for _, places in self.parts]
+        return every[0] if len(every) == 1 else np.sort(np.concatenate([np.arange(0), *every]))
+
+    @classmethod
+    def of(cls, table: Table, earlier: int = 0) -> "Rows":
+        """A table by itself, which follows this many earlier rows."""
+        rows = cls(Origins(np.array([0]), np.array([earlier + 1]), lines=table.lines))
+        rows.add(table, np.arange(len(table)))
+        return rows
+
+    def add(self, table: Table, places: Places) -> None:
+        if table.refused:
+            self.refused.extend(Refusal(places[row], why) for row, why in table.refused.items())
+            readable = np.delete(np.arange(len(table)), list(table.refused))
+            table, places = table.only(readable), places[readable]
+        if len(table):
+            self.parts.append((table, places))
+
+    def between(self, start: float, end: float) -> "Rows":
+        if start <= 0 and end == np.inf:
+            return self
+        rows = Rows(self.origins, refused=[r for r in self.refused if start <= r.place < end])
+        for table, places in self.parts:
+            kept = slice(*places.searchsorted([min(start, 2**62), min(end, 2**62)]).tolist())
+            rows.add(table if len(places[kept]) == len(table) else table.only(kept), places[kept])
+        return rows
+
+    def at(self, chosen: Sequence[int] | Places, invert: bool = False) -> "Rows":
+        """Only the rows at these places, which are in order, or only the others."""
+        rows = Rows(self.origins)
+        if self.refused:
+            keeps = np.isin([refusal.place for refusal in self.refused], chosen, invert=invert)
+            rows.refused.extend(compress(self.refused, keeps))
+        for table, places in self.parts:
+            at = places.searchsorted(chosen).clip(max=len(places) - 1)
+            kept = at[places[at] == chosen]
+            kept = np.delete(np.arange(len(places)), kept) if invert else kept
+            if len(kept) < len(places):
+                table, places = table.only(kept), places[kept]
+            rows.add(table, places)
+        return rows
+
+    @classmethod
+    def join(cls, batches: Sequence["Rows"]) -> "Rows":
+        """The rows in their tables, in as few tables as can be, and whole in themselves."""
+        alike, origins, start = defaultdict(list), [], 0
+        for rows in batches:
+            every = rows.places
+            for table, places in rows.parts:
+                whole = table.with_text(range(len(table.names)))
+                single = Table(table.names, [np.hstack(table.blocks)], whole.texts)
+                alike[table.names].append((single, start + every.searchsorted(places)))
+            origins.append(vars(rows.origins.of(every)).values())
+            start += len(every)
+        columns: list[Any] = [
+            c[0] if c[0] is None else np.concatenate(c) for c in zip(*origins, strict=True)
+        ]
+        joined = cls(Origins(np.arange(start), *columns[1:]))
+        for parts in alike.values():
+            table, places = Table.join([t for t, _ in parts]), np.concatenate([p for _, p in parts])
+            joined.add(table.only(order := places.argsort()), places[order])
+        return joined
+
+
+def excerpt(value: object) -> str:
+    """The start of a value, as valid text."""
+    raw = value if isinstance(value, bytes) else str(value)[:200].encode(errors="replace")
+    text = raw[:800].decode(errors="backslashreplace")
+    return text if len(text) <= 100 else text[:100] + "…"

@@ -1,1 +1,0 @@
-"""A model as a value, and how rows and commands change it. `fit` and the worker share this."""

@@ -1,0 +1,1 @@
+"""A model as a value, and what rows and commands make of it. `fit` and the worker share this."""

@@ -1,0 +1,86 @@
+"""A model's mathematical state."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from thetastream.core.adaptive import Adaptive
+from thetastream.core.drift import DriftWatch
+from thetastream.core.examples import Array, Examples
+from thetastream.core.feature_map import FeatureMap
+from thetastream.core.objective import Objective
+from thetastream.core.scaler import Scaled
+from thetastream.core.scores import Scores
+from thetastream.core.textbook import Textbook
+from thetastream.design.design import Design
+from thetastream.model.dataset import Dataset
+from thetastream.model.options import objective_of
+from thetastream.schemas.documents import Drift, finite
+from thetastream.schemas.options import Settings
+
+Descent = Adaptive | Textbook | Scaled
+
+_DRIFTS_KEPT = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Learner:
+    settings: Settings
+    dataset: Dataset
+    theta: Array
+    thresholds: Array  # for each target, if the loss has one
+    scores: Scores
+    watch: DriftWatch
+    drifts: list[Drift] = field(default_factory=list)  # the latest few
+    descent: Descent | None = None  # if one is under way
+
+    @classmethod
+    def on(cls, dataset: Dataset, settings: Settings) -> "Learner":
+        k, theta = len(settings.targets), np.zeros(dataset.theta_shape)
+        thresholds = np.full(k, objective_of(settings).threshold)
+        return cls(settings, dataset, theta, thresholds, Scores.start(k), DriftWatch.start(k))
+
+    @property
+    def design(self) -> Design:
+        return self.dataset.design
+
+    @property
+    def objective(self) -> Objective:
+        return objective_of(self.settings)
+
+    def redesigned(self, design: Design, change: FeatureMap | None = None) -> "Learner":
+        """With all that was learned put in another design's features."""
+        if design.features == self.design.features:
+            is_same = design is self.design
+            return self if is_same else replace(self, dataset=self.dataset.redesigned(design, None))
+        change = change or design.map_from(self.design)
+        return replace(
+            self,
+            dataset=self.dataset.redesigned(design, change),
+            theta=change.theta(self.theta),
+            descent=self.descent and self.descent.mapped(change, self.settings.intercept),
+        )
+
+    def serving(self, theta: Array, thresholds: Array | None = None) -> "Learner":
+        """Any descent starts again from this θ."""
+        thresholds = self.thresholds if thresholds is None else thresholds
+        return replace(self, theta=theta, thresholds=thresholds, descent=None)
+
+    def scored(self, rows: Examples, H: Array, offset: int = 0) -> "Learner":
+        """Given h for rows that are not yet in the dataset, and come `offset` after those."""
+        objective = self.objective
+        predictions = objective.loss.link(H)
+        watch, alarms = self.watch.watch(predictions, rows.Y)
+        drifts = [
+            Drift(
+                row=self.dataset.learned + offset + alarm.row + 1,
+                target=self.settings.targets[alarm.target],
+                rmse_before=finite(alarm.rmse_before),
+                rmse_since=finite(alarm.rmse_since),
+            )
+            for alarm in sorted(alarms, key=lambda alarm: alarm.row)
+        ]
+        scores = self.scores.add(rows, H, predictions, objective, self.thresholds)
+        return replace(
+            self, scores=scores, watch=watch, drifts=(self.drifts + drifts)[-_DRIFTS_KEPT:]
+        )

@@ -1,0 +1,165 @@
+"""One strategy for each mode: what arriving rows do to θ."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from thetastream.core.adaptive import Adaptive
+from thetastream.core.cost import Cost
+from thetastream.core.examples import Array, Examples, predict
+from thetastream.core.feature_map import FeatureMap
+from thetastream.core.losses import LOSSES
+from thetastream.core.retention import Window
+from thetastream.core.row_cost import RowCost
+from thetastream.core.rule import StepRule
+from thetastream.core.scaler import Scaled
+from thetastream.core.textbook import Textbook
+from thetastream.model.learner import Descent, Learner
+from thetastream.model.options import rule_of
+from thetastream.schemas.options import Settings
+
+
+class Mode:
+    """By itself, that of a model with sources: the rows are only gathered, for the pool."""
+
+    waits_for_train = False
+
+    def window_size(self, settings: Settings) -> int | None:
+        """How many of the latest rows are kept whole."""
+        return settings.window
+
+    def cost(self, learner: Learner) -> Cost | None:
+        """J, if it can be known without going back to the buffered rows."""
+        objective = learner.objective
+        return learner.dataset.squared_cost(objective) if objective.loss.is_quadratic else None
+
+    def resumed(self, learner: Learner, theta: Array) -> Learner:
+        """After a change of settings, given the θ to go on from."""
+        return learner.serving(np.zeros(theta.shape))
+
+    def learn(self, before: Learner, learner: Learner, chunks: Iterable[Examples]) -> Learner:
+        """`learner` has any features that these rows bring, and `before` does not."""
+        for examples in chunks:
+            learner = self._learn(learner, examples)
+        return learner
+
+    def _learn(self, learner: Learner, examples: Examples) -> Learner:
+        return replace(learner, dataset=learner.dataset.add(examples))
+
+
+class Manual(Mode):
+    waits_for_train = True
+
+    def resumed(self, learner: Learner, theta: Array) -> Learner:
+        return learner.serving(theta)
+
+    def _learn(self, learner: Learner, examples: Examples) -> Learner:
+        if learner.theta.any():
+            learner = learner.scored(examples, predict(learner.theta, examples.X))
+        return super()._learn(learner, examples)
+
+
+class Batch(Mode):
+    """θ follows the minimum of J. A loss with no summary is fitted to a window of rows."""
+
+    _HELD_ROWS = 100_000
+
+    def window_size(self, settings: Settings) -> int | None:
+        if LOSSES[settings.loss].is_quadratic or settings.window:
+            return settings.window
+        return int(min(self._HELD_ROWS, 64 * (settings.half_life or np.inf) + 1))
+
+    def cost(self, learner: Learner) -> Cost | None:
+        dataset, objective = learner.dataset, learner.objective
+        if objective.loss.is_quadratic or not isinstance(dataset.retained, Window):
+            return super().cost(learner)
+        guess = learner.theta if dataset.rows > 10 * learner.theta.shape[1] else None
+        return RowCost.of(dataset.weighed(dataset.retained.examples()), objective, guess)
+
+    def resumed(self, learner: Learner, theta: Array) -> Learner:
+        learner = learner.serving(theta)
+        J = self.cost(learner)
+        return learner.serving(J.minimum, J.thresholds) if J else learner
+
+    def _learn(self, learner: Learner, examples: Examples) -> Learner:
+        """Solve again each time the dataset changes by a quarter, so rows are scored fairly."""
+        span = max(learner.dataset.window_size or learner.dataset.half_life or np.inf, 1000)
+        while len(examples):
+            size = max(
+                1, int(min(learner.dataset.rows, span)) // 4, examples.X.shape[1] ** 2 // 400
+            )
+            piece, examples = examples[:size], examples[size:]
+            learner = super()._learn(learner.scored(piece, predict(learner.theta, piece.X)), piece)
+            learner = self.resumed(learner, learner.theta)
+        return learner
+
+
+class Stochastic(Manual):
+    """A step for each row. A feature exists from the row that brings it, however rows are read."""
+
+    waits_for_train = False
+
+    def rule(self, settings: Settings) -> StepRule:
+        retention = float(0.5 ** (1 / settings.half_life)) if settings.half_life else 1.0
+        retention = 1 - 1 / (settings.window + 1) if settings.window else retention
+        return rule_of(settings)._replace(retention=retention)
+
+    def start(self, learner: Learner) -> Descent:
+        """From its θ, with the scale of the rows that it has learned."""
+        settings, theta, d = learner.settings, learner.theta, learner.theta.shape[1] - 1
+        J = learner.dataset.squared_cost(learner.objective)
+        moments = np.array([J.mean[:d], J.variances[:d]]) if J else np.zeros((2, d))
+        weight = J.weight if J else 0.0
+        if settings.alpha == "auto":
+            span = 1 / (1 - self.rule(settings).retention or 1e-300)
+            rows = min(learner.dataset.covered, span) if J else 0
+            return Adaptive.start(theta, learner.thresholds, moments, weight, rows)
+        if settings.scale:
+            return Scaled.start(theta, learner.thresholds, moments, weight)
+        return Textbook.start(theta, learner.thresholds)
+
+    def learn(self, before: Learner, learner: Learner, chunks: Iterable[Examples]) -> Learner:
+        descent, width = before.descent or self.start(before), len(before.design.features)
+        learner = replace(learner, descent=descent)
+        for examples in chunks:
+            is_new = examples.X[:, width:] != 0
+            start = 0
+            for end in is_new.argmax(axis=0)[is_new.any(axis=0)].tolist():
+                learner = self._step(learner, examples, start, end, width)
+                wider = FeatureMap.widening(width, width + 1)
+                assert learner.descent
+                descent = learner.descent.mapped(wider, learner.settings.intercept)
+                learner, start, width = replace(learner, descent=descent), end, width + 1
+            learner = self._step(learner, examples, start, len(examples), width)
+            learner = replace(learner, dataset=learner.dataset.add(examples))
+        return learner
+
+    def _step(self, learner: Learner, rows: Examples, start: int, end: int, width: int) -> Learner:
+        """θ is served as of the last whole batch. The rows after it wait."""
+        descent, rule = learner.descent, self.rule(learner.settings)
+        assert descent
+        whole = max(start, end - (descent.seen + end - start) % rule.batch_size)
+        for first, last in filter(lambda span: span[0] < span[1], [(start, whole), (whole, end)]):
+            piece = rows[first:last]
+            descent, H = descent.learn(
+                replace(piece, X=piece.X[:, :width]), rule, learner.objective
+            )
+            theta = learner.theta.copy()
+            if last == whole or descent.diverged:
+                theta[:, : 1 + width] = descent.theta
+            learner = replace(learner, theta=theta, thresholds=descent.thresholds, descent=descent)
+            learner = learner.scored(piece, H, offset=first)
+        return learner
+
+
+class MiniBatch(Stochastic):
+    def rule(self, settings: Settings) -> StepRule:
+        return super().rule(settings)._replace(batch_size=settings.batch_size)
+
+
+MODES = {"manual": Manual(), "batch": Batch(), "sgd": Stochastic(), "minibatch": MiniBatch()}
+
+
+def mode_of(settings: Settings) -> Mode:
+    return Mode() if settings.sources else MODES[settings.mode]

@@ -1,0 +1,75 @@
+"""The dataset that several models' rows would make together, from their summaries alone."""
+
+from dataclasses import replace
+
+from thetastream.core.retention import RunningSummary
+from thetastream.core.summary import Summary
+from thetastream.design.design import Design
+from thetastream.errors import InputError
+from thetastream.ingest.names import find_columns
+from thetastream.model.dataset import Dataset, Tally
+from thetastream.model.learner import Learner
+from thetastream.model.learning import new_learner
+from thetastream.model.modes import Batch
+from thetastream.model.state import Context, Model, Pool
+from thetastream.schemas.options import Settings
+
+
+def pooled(model: Model, context: Context, always: bool) -> Model:
+    """Up to date with its sources, or else with the θ that it had and the reason."""
+    if not model.settings.sources:
+        return replace(model, pool=None) if model.pool else model
+    commits = context.commits(model.settings.sources)
+    if model.pool and commits == model.pool.commits and not always:
+        return model
+    try:
+        return replace(model, pool=pool_of(model, context, commits))
+    except InputError as error:
+        learner = model.pool.learner if model.pool else new_learner(model.settings)
+        return replace(model, pool=Pool(learner, commits, f"θ is not up to date: {error}"))
+
+
+def pool_of(model: Model, context: Context, commits: dict[str, str]) -> Pool:
+    if model.name in commits:
+        raise InputError("a model cannot be its own source; its own rows count anyway")
+    sources = context.datasets(commits)
+    learner = Learner.on(
+        _together(model.settings, {"": model.learner.dataset, **sources}), model.settings
+    )
+    absent = ", ".join(name for name in commits if name not in sources)
+    problem = absent and f"these sources do not exist, or are not read yet: {absent}"
+    return Pool(Batch().resumed(learner, learner.theta), commits, problem)
+
+
+def _together(settings: Settings, sources: dict[str, Dataset]) -> Dataset:
+    refused = Tally.sum(
+        [
+            Tally(source.refused.count, [each.in_source(name) for each in source.refused.reasons])
+            for name, source in sources.items()
+        ]
+    )
+    learned = {name: source for name, source in sources.items() if source.rows}
+    empty = replace(new_learner(settings).dataset, refused=refused)
+    if not learned:
+        return empty
+    design = Design.pooled(empty.design.spec, [source.design for source in learned.values()])
+    summary = Summary.pooled([_translated(name, each, design) for name, each in learned.items()])
+    return replace(
+        empty,
+        design=design,
+        retained=RunningSummary(summary, design.no_examples),
+        half_life=next((each.half_life for each in learned.values() if each.half_life), None),
+        rows=sum(source.covered for source in learned.values()),
+    )
+
+
+def _translated(name: str, source: Dataset, design: Design) -> Summary:
+    targets = [j for j in find_columns(source.targets, design.spec.targets) if j is not None]
+    if len(targets) < len(design.spec.targets):
+        predicts = ", ".join(source.targets)
+        raise InputError(f'source "{name}" predicts {predicts}; configure targets to match')
+    if not source.summary:
+        raise InputError(f'source "{name}" keeps no summary to pool')
+    return source.summary.mapped(
+        design.map_from(source.design), len(source.design.features), targets
+    )

@@ -1,0 +1,182 @@
+"""A model, as the document that users read."""
+
+import math
+from contextlib import suppress
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from thetastream.core import scores
+from thetastream.core.cost import Cost
+from thetastream.core.examples import Array
+from thetastream.core.inference import Inference
+from thetastream.core.objective import Objective
+from thetastream.core.quadratic import Quadratic
+from thetastream.core.row_cost import RowCost
+from thetastream.core.triangles import column_norms
+from thetastream.design.design import Design
+from thetastream.design.levels import Levels
+from thetastream.design.terms import LeftOut, Number
+from thetastream.errors import InputError
+from thetastream.model.dataset import Dataset
+from thetastream.model.modes import mode_of
+from thetastream.model.options import objective_of
+from thetastream.model.state import Model
+from thetastream.model.training import Found
+from thetastream.model.warnings import warnings_of
+from thetastream.schemas.documents import Learning, Metrics, Snapshot, Statistics, finite
+from thetastream.serving.predictor import Predictor
+
+_WHAT_PREDICTS = ("features", "theta", "inputs", "levels", "means", "design")
+
+
+def describe(model: Model, found: Found | None = None) -> Snapshot:
+    """With its latest θ, or with the one that a run found."""
+    learner, dataset = model.latest, model.latest.dataset
+    theta, J = found or (
+        learner.theta,
+        mode_of(model.settings).cost(learner) if dataset.rows else None,
+    )
+    design, objective = dataset.design, J.objective if J else learner.objective
+    plain = dataset.squared_cost(
+        Objective(intercept=objective.intercept, l1=objective.l1 * (not objective.l2))
+    )
+    unsettled = plain.solution.constant | plain.solution.collinear if plain else ()
+    warnings = list(warnings_of(model, plain, J, is_latest=not found))
+    with np.errstate(all="ignore"):
+        cost = J.cost(theta) if J else learner.scores.mean(scores.LOSS, recent=True)
+        statistics = _statistics(dataset, theta, J) if isinstance(J, Quadratic) else {}
+    thresholds = J.thresholds if J else learner.thresholds
+    numbers, texts = [t for t in design.terms if isinstance(t, Number)], levels_of(design)
+    return Snapshot(
+        model=model.name,
+        version=model.version,
+        last_id=model.last_id,
+        rows=dataset.learned,
+        rejected=dataset.refused.count,
+        lost=model.lost,
+        features=design.names,
+        theta=by_target(dataset, theta) if dataset.rows else {},
+        J=finite(cost),
+        J_min=min(J.least, cost) if J else None,
+        J_covers=_coverage(dataset, J),
+        huber_delta=by_target(dataset, thresholds)
+        if objective.loss.has_threshold and dataset.rows
+        else None,
+        statistics=statistics,
+        collinear=list(compress(design.names, unsettled)),
+        inputs=[term.column for term in design.terms if term.parts],
+        levels={term.column: term.levels for term in texts},
+        merged={term.column: term.merged for term in texts if term.merged},
+        means={term.column: mean for term in numbers if (mean := term.mean) is not None},
+        left_out={term.column: term.holds for term in design.terms if isinstance(term, LeftOut)},
+        rejected_by_reason=dataset.refused.reasons,
+        drift=learner.drifts[-1] if learner.drifts else None,
+        metrics=_metrics(model),
+        settings=model.settings,
+        warnings=[text for _, text in warnings],
+        warning_codes=[code for code, _ in warnings],
+        design=dataset.published_design.document,
+    )
+
+
+def as_served(model: Model) -> Snapshot:
+    """With any pinned θ in the place of the latest."""
+    latest, pinned = describe(model), model.history.pinned
+    if not pinned:
+        return latest
+    learning = Learning(features=latest.features, theta=latest.theta, J=latest.J)
+    about = {
+        "pinned": pinned.version,
+        "learning": learning,
+        "J": _cost_now(pinned, model),
+        "statistics": {},
+    }
+    return latest.model_copy(
+        update={name: getattr(pinned, name) for name in _WHAT_PREDICTS} | about
+    )
+
+
+def _cost_now(pinned: Snapshot, model: Model) -> float | None:
+    """J of the pinned θ, if the model still has all its features."""
+    learner = model.latest
+    J = mode_of(model.settings).cost(learner) if learner.dataset.rows else None
+    change = learner.design.map_from(Design.of(pinned.design, learner.design.spec))
+    if not J or len(set(change.copies) - {-1}) < len(pinned.features):
+        return None
+    return finite(J.cost(change.theta(np.array(list(pinned.theta.values())))))
+
+
+def levels_of(design: Design) -> list[Levels]:
+    return [term for term in design.terms if isinstance(term, Levels) and term.levels]
+
+
+def by_target(dataset: Dataset, values: Array) -> dict[str, Any]:
+    return dict(zip(dataset.targets, (values + 0.0).tolist(), strict=True))  # no −0
+
+
+def inference(dataset: Dataset, theta: Array, J: Cost | None) -> Inference:
+    """The theory behind standard errors and intervals. Raises InputError where it does not hold."""
+    if not isinstance(J, Quadratic) or J.objective.l1 or J.objective.l2 or dataset.half_life:
+        raise InputError("intervals need squared loss, with no penalty and no half_life")
+    if not J.is_near_minimum(J.gap(theta), 1e-6):
+        raise InputError("intervals need the least-squares θ: use mode=batch, or train")
+    theory = Inference(J, dataset.covered)
+    if theory.spare_rows < 1:
+        raise InputError("intervals need more rows than parameters")
+    return theory
+
+
+def interval_predictor(model: Snapshot, dataset: Dataset) -> Predictor:
+    predictor, objective = Predictor(model), objective_of(model.settings)
+    if model.pinned:
+        raise InputError("intervals need the latest θ, and a version is pinned")
+    J = dataset.squared_cost(objective) if objective.loss.is_quadratic else None
+    return Predictor(model, inference(dataset, predictor.theta, J).margins)
+
+
+def _statistics(dataset: Dataset, theta: Array, J: Quadratic) -> dict[str, Statistics]:
+    rmse = column_norms(J.errors(theta))
+    r2 = 1 - rmse**2 / J.variances[J.d :]
+    statistics = [
+        Statistics(r2=finite(a), rmse=finite(b))
+        for a, b in zip(r2.tolist(), rmse.tolist(), strict=True)
+    ]
+    with suppress(InputError):
+        theory = inference(dataset, theta, J)
+        for each, sigma, errors in zip(
+            statistics, theory.residual_std.tolist(), theory.standard_errors().tolist(), strict=True
+        ):
+            each.residual_std, each.standard_errors = sigma, list(map(finite, errors))
+    return dict(zip(dataset.targets, statistics, strict=True))
+
+
+def _coverage(dataset: Dataset, J: Cost | None) -> str:
+    if dataset.rows and not J:
+        return (
+            f"about the last {scores.RECENT_ROWS} rows, each just before it was learned, "
+            "without penalties"
+        )
+    rows = len(J.examples) if isinstance(J, RowCost) else dataset.covered
+    which = "all rows" if rows >= dataset.learned else f"the last {rows} rows"
+    return which + (
+        f", with a half-life of {dataset.half_life:g}" if dataset.half_life and J else ""
+    )
+
+
+def _metrics(model: Model) -> Metrics:
+    errors, (labels, absolute, squared) = model.latest.scores, model.labels.errors
+    metrics = Metrics(labels=labels)
+    if labels:
+        metrics.served_mae, metrics.served_rmse = (
+            finite(absolute / labels),
+            finite(math.sqrt(squared / labels)),
+        )
+    figures = {
+        f"{when}{whose}{name}": finite(errors.mean(term + offset, recent) ** power)
+        for when, recent in (("", False), ("recent_", True))
+        for whose, term in (("", scores.ABSOLUTE), ("baseline_", scores.BASELINE_ABSOLUTE))
+        for name, offset, power in (("mae", 0, 1), ("rmse", 1, 0.5))
+    }
+    return metrics.model_copy(update=figures)

@@ -1,0 +1,1 @@
+"""A model as bytes: MessagePack and JSON, which can never run as code."""

@@ -1,0 +1,211 @@
+"""Between the classes in memory and the stored format."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import msgspec
+import numpy as np
+
+from thetastream.core.adaptive import Adaptive
+from thetastream.core.drift import DriftWatch
+from thetastream.core.examples import Examples
+from thetastream.core.retention import RunningSummary, Window
+from thetastream.core.scaler import Scaled
+from thetastream.core.scores import Scores
+from thetastream.core.summary import Summary
+from thetastream.core.textbook import Textbook
+from thetastream.design.columns import Shape
+from thetastream.design.design import Design
+from thetastream.design.spec import RowSpec
+from thetastream.design.votes import Ballot, Votes
+from thetastream.errors import StoreError
+from thetastream.ingest.rows import Origins, Rows
+from thetastream.ingest.table import Table, Text
+from thetastream.model.admission import Producers
+from thetastream.model.dataset import Dataset, Tally
+from thetastream.model.history import History
+from thetastream.model.labels import PendingLabels, ServedErrors
+from thetastream.model.learner import Learner
+from thetastream.model.provisional import Configured, Provisional, Trained
+from thetastream.model.state import Model, Pool
+from thetastream.model.stored import format2 as stored
+from thetastream.schemas.entries import ID_PART, VERSION_PART
+
+Parts = dict[str, bytes]
+
+# These are stored field for field, as the class of the same name in the format.
+_STORED_AS = {
+    kind: getattr(stored, kind.__name__)
+    for kinds in (
+        (Examples, Summary, Tally, Adaptive, Textbook, Scaled, Scores, DriftWatch, Learner, Pool),
+        (Shape, Ballot, Votes, Producers, Text, Table, Origins, Rows, Configured, Trained),
+    )
+    for kind in kinds
+}
+_LOADED_AS = {twin: kind for kind, twin in _STORED_AS.items()}
+_UNCHANGING: "WeakKeyDictionary[Any, bytes]" = WeakKeyDictionary()  # so each is encoded only once
+
+
+def dump(model: Model) -> Parts:
+    """All its parts but the pending ids."""
+    voting, history = model.provisional, model.history
+    state = stored.Model(
+        _stored(model.learner),
+        _stored(voting and (voting.votes, voting.refused)),
+        _stored(model.pool),
+        _stored(model.producers),
+        *(
+            model.labels.errors,
+            history.names,
+            model.version,
+            model.last_id,
+            model.lost,
+            model.gap_at,
+        ),
+    )
+    parts = {"format": b"%d" % stored.FORMAT, "state": encode(state)}
+    parts |= {f"chunk:{n}": _once(chunk) for n, chunk in _chunks(model.learner).items()}
+    parts |= {f"{VERSION_PART}{version}": data for version, data in history.documents.items()}
+    if history.pinned_document:
+        parts["pinned"] = history.pinned_document
+    if voting:
+        parts["start"] = _once(voting.start, (voting.start, _chunks(voting.start)))
+        parts |= {f"step:{n}": _once(step) for n, step in enumerate(voting.steps)}
+    return parts
+
+
+def changed_ids(model: Model) -> Parts:
+    """Empty for one that has gone."""
+    rows = model.labels.rows
+    return {
+        f"{ID_PART}{each}": rows[each][1] if each in rows else b"" for each in model.labels.changed
+    }
+
+
+def load(name: str, parts: Mapping[str, bytes]) -> Model:
+    state = decode(parts.get("state", b""), stored.Model)
+    chunks = {n: decode(data, stored.Examples) for n, data in _numbered("chunk:", parts).items()}
+    provisional = None
+    if state.voting:
+        start = _learner(*decode(parts["start"], stored.Start))
+        kinds = stored.Rows | stored.Configured | stored.Trained
+        steps = [decode(data, kinds) for data in _numbered("step:", parts).values()]
+        votes, refused = _loaded(state.voting)
+        provisional = Provisional(start, votes, _loaded(steps), refused)
+    ids = {
+        key.removeprefix(ID_PART): data for key, data in parts.items() if key.startswith(ID_PART)
+    }
+    return Model(
+        name,
+        _learner(state.learner, chunks),
+        provisional,
+        state.pool
+        and Pool(_learner(state.pool.learner, {}), state.pool.commits, state.pool.problem),
+        _loaded(state.producers),
+        PendingLabels.of(ids, ServedErrors(*state.served_errors)),
+        History(_numbered(VERSION_PART, parts), state.version_names, parts.get("pinned", b"")),
+        *(state.version, state.last_id, state.lost, state.gap_at),
+    )
+
+
+def load_dataset(state: stored.Model) -> Dataset:
+    """The dataset that θ belongs to, without the rows of any window."""
+    return _learner(state.pool.learner if state.pool else state.learner, None).dataset
+
+
+def load_journal(records: Iterable[bytes]) -> stored.Journal:
+    journal = stored.Journal()
+    for record in (decode(data, stored.Journal) for data in records):
+        journal.repeats |= record.repeats
+        journal.labelled |= record.labelled
+        journal.refused |= record.refused
+    return journal
+
+
+def encode(value: Any) -> bytes:
+    return msgspec.msgpack.encode(value, enc_hook=_encode)
+
+
+def decode(data: bytes, kind: Any) -> Any:
+    try:
+        return msgspec.msgpack.decode(data, type=kind, dec_hook=_decode)
+    except msgspec.DecodeError as error:
+        raise StoreError(f"its stored state is damaged: {error}") from None
+
+
+def _stored(value: Any) -> Any:
+    if twin := _STORED_AS.get(type(value)):
+        return twin(*(_stored(getattr(value, name)) for name in twin.__struct_fields__))
+    if not isinstance(value, Dataset):
+        return _each(_stored, value)
+    summary, latest = None, None
+    if isinstance(value.retained, Window):
+        summary, latest = value.retained.summary, value.retained.tail
+    elif value.retained:
+        summary, latest = value.retained.settled, value.retained.latest
+    counts = value.half_life, value.window_size, value.rows, value.departed, value.refused
+    return stored.Dataset(value.design.document, *_stored((summary, latest, *counts)))
+
+
+def _loaded(value: Any) -> Any:
+    if kind := _LOADED_AS.get(type(value)):
+        return kind(**_each(_loaded, msgspec.structs.asdict(value)))
+    return _each(_loaded, value)
+
+
+def _each(convert: Any, value: Any) -> Any:
+    """Look inside a container, unless it holds only names or numbers."""
+    if isinstance(value, dict) and not _is_plain(value.values()):
+        return {key: convert(each) for key, each in value.items()}
+    if isinstance(value, list | tuple) and not _is_plain(value):
+        return type(value)(map(convert, value))
+    return value
+
+
+def _is_plain(values: Iterable[Any]) -> bool:
+    return set(map(type, values)) <= {str, int}
+
+
+def _learner(learner: stored.Learner, chunks: dict[int, stored.Examples] | None) -> Learner:
+    loaded: Learner = _loaded(learner)
+    dataset = learner.dataset
+    summary, latest, refused = _loaded((dataset.summary, dataset.latest, dataset.refused))
+    retained = summary and RunningSummary(summary, latest, dataset.half_life)
+    if dataset.window_size and chunks is None:
+        retained = RunningSummary(summary, latest[:0])
+    elif dataset.window_size:
+        retained = Window.of(dataset.window_size, _loaded(chunks), latest)
+    design = Design.of(dataset.design, RowSpec.of(learner.settings))
+    counts = dataset.half_life, dataset.window_size, dataset.rows, dataset.departed, refused
+    return replace(loaded, dataset=Dataset(design, retained, *counts))
+
+
+def _chunks(learner: Learner) -> dict[int, Examples]:
+    return learner.dataset.retained.chunks if isinstance(learner.dataset.retained, Window) else {}
+
+
+def _once(unchanging: Any, value: Any = None) -> bytes:
+    if unchanging not in _UNCHANGING:
+        _UNCHANGING[unchanging] = encode(_stored(value or unchanging))
+    return _UNCHANGING[unchanging]
+
+
+def _numbered(prefix: str, parts: Mapping[str, bytes]) -> dict[int, bytes]:
+    names = (name.removeprefix(prefix) for name in parts if name.startswith(prefix))
+    return {n: parts[f"{prefix}{n}"] for n in sorted(map(int, names))}
+
+
+def _encode(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        array = value.astype(value.dtype.newbyteorder("<"), copy=False)
+        return array.shape, array.tobytes(), array.dtype.str
+    return value.item() if isinstance(value, np.generic) else value.model_dump()
+
+
+def _decode(kind: Any, value: Any) -> Any:
+    if isinstance(value, dict):
+        return kind.model_validate(value)
+    shape, data, *dtype = value
+    return np.frombuffer(data, *dtype).reshape(shape).copy()

@@ -1,0 +1,214 @@
+"""Stored format 2, spelt out. Once it is released, a change here needs a new format.
+
+A model's state is a hash of parts, so that a commit writes only those that changed:
+
+    format, consumed   numbers, as text            position     Position
+    state              Model                       version:N    a saved document, as JSON
+    chunk:N            Examples, of a window       pinned       the same
+    start              Start, of an open vote      id:ID        PendingRow, as JSON
+    step:N             Rows, Configured, Trained   commit_times [count, seconds], as JSON
+
+An array is [shape, bytes, type], little-endian. Settings and other documents are as published.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec import Struct
+
+from thetastream.schemas.design import DesignDocument, Feature
+from thetastream.schemas.documents import Drift, RejectionCount
+from thetastream.schemas.options import Settings
+
+FORMAT = 2
+
+Array = np.ndarray
+
+
+class Examples(Struct):
+    X: Array
+    Y: Array
+    weights: Array | None = None
+    entries: Array | None = None
+    times: Array | None = None
+
+
+class Summary(Struct):
+    origin: Array
+    factor: Array
+
+
+class Tally(Struct):
+    count: int
+    reasons: list[RejectionCount]
+
+
+class Dataset(Struct):
+    design: DesignDocument
+    summary: Summary | None  # of the rows before `latest`; or of a whole window, for its readers
+    latest: Examples | None  # in a window, the rows after its chunks
+    half_life: float | None
+    window_size: int | None
+    rows: int
+    departed: int
+    refused: Tally
+
+
+class Adaptive(Struct, tag=True):
+    moments: Array
+    totals: Array
+    thetas: Array
+    pending: Array
+    pending_rates: Array
+    pending_losses: Array
+    losses: Array
+    thresholds: Array
+    seen: int
+
+
+class Textbook(Struct, tag=True):
+    theta: Array
+    gathered: Array
+    velocity: Array
+    thresholds: Array
+    units: Array
+    seen: int
+    diverged: bool
+
+
+class Scaled(Struct, tag=True):
+    textbook: Textbook
+    moments: Array
+    weight: float
+
+
+class Scores(Struct):
+    means: Array
+    sums: Array
+
+
+class DriftWatch(Struct):
+    state: Array
+
+
+class Learner(Struct):
+    settings: Settings
+    dataset: Dataset
+    theta: Array
+    thresholds: Array
+    scores: Scores
+    watch: DriftWatch
+    drifts: list[Drift]
+    descent: Adaptive | Textbook | Scaled | None
+
+
+class Pool(Struct):
+    learner: Learner
+    commits: dict[str, str]
+    problem: str
+
+
+class Shape(Struct):
+    names: list[str]
+    first: int
+    rows: int
+
+
+class Ballot(Struct):
+    numbers: int
+    total: float
+    looks: dict[str, int]
+    words: frozenset[int]
+
+
+class Votes(Struct):
+    rows: int
+    shapes: list[Shape]
+    ballots: dict[str, Ballot]
+
+
+class Producers(Struct):
+    last_seq: dict[str, int]
+    files: dict[str, int]
+
+
+class Model(Struct):
+    learner: Learner
+    voting: tuple[Votes, Tally] | None
+    pool: Pool | None
+    producers: Producers
+    served_errors: tuple[int, float, float]
+    version_names: dict[str, int]
+    version: int
+    last_id: str
+    lost: int
+    gap_at: str
+
+
+Start = tuple[Learner, dict[int, Examples]]  # with its window's chunks
+
+
+class Text(Struct):
+    codes: Array
+    strings: list[str]
+
+
+class Table(Struct):
+    names: tuple[str, ...]
+    blocks: list[Array]
+    texts: dict[int, Text]
+
+
+class Origins(Struct):
+    starts: Array
+    numbers: Array
+    entries: Array | None
+    times: Array | None
+
+
+class Rows(Struct, tag=True):
+    origins: Origins
+    parts: list[tuple[Table, Array]]
+
+
+class Configured(Struct, tag=True):
+    settings: Settings
+
+
+class Trained(Struct, tag=True):
+    features: list[Feature]
+    theta: Array
+    thresholds: Array
+
+
+class Span(Struct):
+    last_id: str
+    size: int
+
+
+class Position(Struct):
+    last_id: str
+    consumed: int
+    mark: str
+    fingerprint: int
+    spans: list[Span]
+
+
+class PendingRow(NamedTuple):
+    at: int  # the milliseconds of the prediction's entry id
+    record: dict[str, Any] | None  # None once it has had its label
+    served: dict[str, float]
+    sequence: int = 0  # the rest of that id
+
+
+class LabelledRow(NamedTuple):
+    at: int
+    record: dict[str, Any]
+
+
+class Journal(Struct):
+    """An entry of the journal stream: what became of one commit's input entries, by their ids."""
+
+    repeats: set[str] = set()
+    labelled: dict[str, LabelledRow] = {}
+    refused: dict[str, tuple[str, str, str]] = {}

@@ -1,0 +1,43 @@
+"""A fair few of the rows that pass."""
+
+import math
+
+import numpy as np
+
+from thetastream.core.examples import Examples
+from thetastream.design.alignment import Aligned
+from thetastream.design.design import Design
+from thetastream.ingest.rows import Rows
+
+SAMPLE_ROWS = 400
+
+
+class Sampler:
+    """It takes from among the rows that are within `reach` of the last."""
+
+    def __init__(self, reach: float) -> None:
+        self._reach, self._seen, self._random = reach, 0, np.random.default_rng(0)
+        self._parts: list[Aligned] = []
+        self._kinds: list[str] = []
+
+    def add(self, design: Design, rows: Rows) -> None:
+        if self._kinds != (kinds := [term.id for term in design.terms]):  # they read rows otherwise
+            self._parts, self._kinds, self._seen = [], kinds, 0
+        if not rows.parts:
+            return
+        places = rows.places
+        self._seen += len(places)
+        recent = math.ceil(min(len(places), self._reach))
+        taken = min(recent, math.ceil(SAMPLE_ROWS * min(1, recent / min(self._seen, self._reach))))
+        self._thin_to(min(SAMPLE_ROWS, self._reach) - taken)
+        chosen = np.sort(self._random.choice(recent, taken, replace=False)) + len(places) - recent
+        self._parts.append(design.check(rows.at(places[chosen]))[0])
+
+    def examples(self, design: Design) -> Examples:
+        return design.examples_of(self._parts)
+
+    def _thin_to(self, room: float) -> None:
+        ends = np.cumsum([len(part) for part in self._parts], dtype=int)
+        *masks, _ = np.split(self._random.permutation(ends.max(initial=0)) < room, ends)
+        pairs = zip(self._parts, masks, strict=True)
+        self._parts = [part.only(mask) for part, mask in pairs if mask.any()]

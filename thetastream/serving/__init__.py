@@ -1,0 +1,1 @@
+"""A published model at work: predictions, intervals, and forms that predict without thetastream."""

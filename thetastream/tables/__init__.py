@@ -1,1 +1,0 @@
-"""Users' rows and files, turned into checked arrays and rejections."""

@@ -1,5 +1,0 @@
-"""Reading tables from files, however they were saved."""
-
-from thetastream.tables.files.reading import FileTables, read_file
-
-__all__ = ["FileTables", "read_file"]
