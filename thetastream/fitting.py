@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import nullcontext
 from typing import Any
 
 from pydantic import Field, PrivateAttr
@@ -25,6 +26,7 @@ from thetastream.schemas.options import DataOptions, ObjectiveOptions, Settings,
 from thetastream.serving.predictor import Interval, Predictor
 
 _KEPT_REJECTIONS = 1000
+_FEW_ROWS = 1000  # too few to share among threads
 _PROGRESS_SECONDS = 0.1
 
 
@@ -69,7 +71,9 @@ def fit(X: Any, y: Any = None, weights: Any = None, **options: Any) -> Fit:
         settings = FitOptions.parse({"categorical": coded_columns(X)} | options)
     except InputError as error:
         return _Fitting(FitOptions()).result(Reply(status="invalid", message=str(error)))
-    return _Fitting(settings).run([as_rows(gather(X, y, weights, targets=settings.targets))])
+    rows = as_rows(gather(X, y, weights, targets=settings.targets))
+    with own_threads() if len(rows) > _FEW_ROWS else nullcontext():
+        return _Fitting(settings).run([rows])
 
 
 def fit_tables(
@@ -78,7 +82,8 @@ def fit_tables(
     on_progress: Callable[[Result], None] | None = None,
 ) -> Fit:
     """`fit` for data that comes a table at a time. Batch descent holds only one in memory."""
-    return _Fitting(FitOptions.parse(options), on_progress).run(_numbered(tables))
+    with own_threads():
+        return _Fitting(FitOptions.parse(options), on_progress).run(_numbered(tables))
 
 
 def _numbered(tables: Iterable[Table]) -> Iterator[Rows]:
@@ -103,7 +108,6 @@ class _Fitting:
         self._buffer: list[Rows] = []
         self._rejections: list[Rejection] = []
 
-    @own_threads()
     def run(self, source: Iterable[Rows]) -> Fit:
         for rows in source:
             self._model, refused = self._model.learning(rows)

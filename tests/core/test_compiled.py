@@ -13,7 +13,7 @@ from thetastream.core import scores
 from thetastream.core.examples import Examples
 from thetastream.core.objective import Objective
 rows, H = Examples(np.ones((1, 1)), np.zeros((1, 1))), np.full((1, 1), 3.0)
-print(scores.Scores.start(1).add(rows, H, H, Objective(), np.ones(1)).mean(scores.LOSS, False))
+print(scores.Scores.start(1).add(rows, H, H, Objective(), np.ones(1)).means_of_terms(False)[-1])
 """
 
 

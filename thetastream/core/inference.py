@@ -30,20 +30,19 @@ class Inference:
     def standard_errors(self) -> Array:
         """In the shape of θ. NaN where the data does not settle the parameter."""
         solution = self.J.solution
-        unsettled = solution.constant | solution.collinear
-        intercept = self._leverage(np.zeros((1, self.J.d))) * self.J.objective.intercept
-        variances = np.r_[intercept, column_norms(solution.whitener.T) ** 2 / self.J.weight]
-        variances[np.r_[unsettled.any(), unsettled]] = np.nan
-        return np.outer(self.residual_std, np.sqrt(variances))
+        # The intercept is the prediction at x = 0.
+        spans = np.vstack([self.J.mean[: self.J.d] @ solution.whitener, solution.whitener])
+        variances = np.einsum("ij,ij->i", spans, spans)
+        variances[0] += self.J.objective.intercept
+        if (unsettled := solution.constant | solution.collinear).any():
+            variances[np.append(True, unsettled)] = np.nan
+        return np.outer(self.residual_std, np.sqrt(variances / self.J.weight))
 
     def margins(self, X: Array, level: float) -> Array:
         """Half the width of the interval that holds a new row's targets with this probability."""
         from scipy.special import stdtrit  # slow to load, and seldom needed
 
         quantile = stdtrit(self.spare_rows, (1 + level) / 2)
-        return np.outer(quantile * np.sqrt(1 + self._leverage(X)), self.residual_std)
-
-    def _leverage(self, X: Array) -> Array:
-        """x (XᵀX)⁻¹ xᵀ"""
         whitened = (X - self.J.mean[: self.J.d]) @ self.J.solution.whitener
-        return (self.J.objective.intercept + column_norms(whitened.T) ** 2) / self.J.weight
+        leverage = (self.J.objective.intercept + column_norms(whitened.T) ** 2) / self.J.weight
+        return np.outer(quantile * np.sqrt(1 + leverage), self.residual_std)

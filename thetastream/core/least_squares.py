@@ -39,7 +39,7 @@ def solve(factor: Array, mean: Array, d: int) -> Solution:
     scale = spread + 1e-3 * np.abs(mean[:d])
     varies = spread > np.maximum(_RANK_TOLERANCE * scale, _LEAST_SPREAD)
     slopes, collinear = np.zeros((d, len(factor) - d)), np.zeros(d, dtype=bool)
-    size = int(varies.sum())
+    size = int(np.count_nonzero(varies))
     if size < d:
         factor = triangulate(np.delete(factor, np.flatnonzero(~varies), axis=1))
     R, targets = factor[:size, :size], factor[:size, size:]

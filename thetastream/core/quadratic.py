@@ -46,7 +46,7 @@ class Quadratic(Cost):
         d = self.d
         X = np.zeros((1 + len(self.mean), 1 + d))
         X[0, 0], X[0, 1:], X[1:, 1:] = 1.0, self.mean[:d], self.factor[:, :d]
-        return X, np.vstack([self.mean[d:], self.factor[:, d:]])
+        return X, np.concatenate([self.mean[None, d:], self.factor[:, d:]])
 
     def errors(self, theta: Array) -> Array:
         X, Y = self.stand_ins
@@ -87,7 +87,7 @@ class Quadratic(Cost):
         l1, d = self.objective.l1, self.d
         slopes = least_squares.lasso(self.ridged, l1 / self.units) if l1 else self.solution.slopes
         intercepts = self.mean[d:] - self.mean[:d] @ slopes
-        return np.ascontiguousarray(np.vstack([intercepts, slopes]).T)
+        return np.concatenate([intercepts[:, None], slopes.T], axis=1)
 
     def gap(self, theta: Array) -> float:
         """J(θ) − J_min, where possible without the subtraction, which loses it near the minimum."""
@@ -113,7 +113,7 @@ class Quadratic(Cost):
     def implicit_step(self, theta: Array, rate: float) -> Array:
         """The θ′ with θ′ = θ − rate · ∇J(θ′) on standardised features."""
         stiffness = self.standardising.spread[:, None] / np.sqrt(rate)
-        tether = np.hstack([np.eye(self.d), theta[:, 1:].T]) * stiffness
+        tether = np.concatenate([np.eye(self.d), theta[:, 1:].T], axis=1) * stiffness
         stepped = replace(self, factor=absorb(self.factor, tether, triangular=True)).minimum
         stepped[:, 0] += self.errors(theta)[0] / (1 + rate)
         return stepped

@@ -59,7 +59,7 @@ class Scores:
         _score(H, P, Y, weights, objective.loss_number, thresholds, sums, means)
         return Scores(means, sums)
 
-    def mean(self, term: int, recent: bool) -> float:
+    def means_of_terms(self, recent: bool) -> list[float]:
         """NaN until a row is scored."""
         sums = self.sums[int(recent)].tolist()
-        return float(sums[term] / sums[WEIGHT]) if sums[WEIGHT] else np.nan
+        return [each / (sums[WEIGHT] or np.nan) for each in sums]

@@ -11,7 +11,7 @@ from thetastream.core.feature_map import FeatureMap
 from thetastream.core.parallel import in_parallel
 from thetastream.core.triangles import absorb, reciprocal_condition, triangulate
 
-_BLOCK_ROWS = 4096  # few enough to stay in the processor's cache
+_BLOCK_ROWS, _BLOCK_CELLS = 4096, 2**16  # few enough to stay in the processor's cache
 _NARROW = 24  # fewer columns than this are quicker to copy a column at a time
 _FEW_ROWS = 128  # up to here, orthogonal steps cost no more than moments
 
@@ -84,7 +84,7 @@ class Summary:
             sample, weight = examples[:: max(1, len(examples) // 61)], float(len(examples))
         else:
             sample, weight = examples, float(examples.weights.sum())
-        rows, weights = np.hstack([sample.X, sample.Y]), sample.each_weight()
+        rows, weights = np.concatenate([sample.X, sample.Y], axis=1), sample.each_weight()
         anchor = rows[weights.argmax()]
         mean = anchor + (weights / weights.sum()) @ (rows - anchor)
         blended: Array = mean + (self.mean - mean) * (self.weight / (self.weight + weight))
@@ -121,7 +121,7 @@ def _moments(examples: Examples, origin: Array) -> Array:
 def _blocks(examples: Examples, origin: Array) -> Iterator[Array]:
     """The rows √weight · [1, x − origin, y − origin], a block at a time, in one reused buffer."""
     d, width = examples.X.shape[1], 1 + len(origin)
-    size = min(len(examples), _BLOCK_ROWS)
+    size = min(len(examples), max(_BLOCK_ROWS, _BLOCK_CELLS // width))
     buffer = np.empty((size, width), order="F" if width < _NARROW else "C")
     for start in range(0, len(examples), size):
         part = examples[start : start + size]

@@ -104,7 +104,7 @@ def _under(table: Table, found: list[int | None], wanted: Wanted, weighted: bool
         if place is not None
         and (text := table.text(place) if j in wanted.as_text else table.texts.get(place))
     }
-    weights = _numbers(table, found[-1:] if weighted else [], absent=1.0)
+    weights = _numbers(table, found[-1:], absent=1.0) if weighted else np.empty((len(table), 0))
     return Table((), [_numbers(table, found[:d]), _numbers(table, found[d:-1]), weights], texts)
 
 

@@ -16,11 +16,11 @@ from thetastream.schemas.limits import MAX_MAGNITUDE, MAX_NAME_LENGTH
 
 
 def usable(rows: Aligned, terms: Sequence[Term], spec: RowSpec) -> tuple[Aligned, list[Refusal]]:
-    """The rows that can be learned and have some weight, and the first fault of any other."""
+    """The rows that can be learned and have some weight, and the first reason against any other."""
     refusals: dict[int, Refusal] = {}
-    for row, *fault in _faults(rows, terms, spec):
-        refusals.setdefault(row, Refusal(rows.places[row], *fault))  # type: ignore[arg-type]
-    if not refusals and rows.weights.all():
+    for each in _refusals(rows, terms, spec):
+        refusals.setdefault(each.place, each._replace(place=rows.places[each.place]))
+    if not refusals and (not rows.weights.size or rows.weights.all()):
         return rows, []
     kept = rows.weights.prod(axis=1) != 0
     kept[list(refusals)] = False
@@ -35,7 +35,7 @@ def are_numbers(values: Array) -> bool:
         return bool(np.einsum("ij,ij", values, values) <= MAX_MAGNITUDE**2)
 
 
-def _faults(rows: Aligned, terms: Sequence[Term], spec: RowSpec) -> Iterator[Refusal]:
+def _refusals(rows: Aligned, terms: Sequence[Term], spec: RowSpec) -> Iterator[Refusal]:
     """By row, and not yet by place. The targets come first, as they depend on no column's kind."""
     d, weights = len(terms), rows.weights
     for numbers, names, first in (
@@ -49,7 +49,12 @@ def _faults(rows: Aligned, terms: Sequence[Term], spec: RowSpec) -> Iterator[Ref
             yield Refusal(row, reason, names[j], value)
     for row, j in np.argwhere((rows.targets < 0) | (rows.targets > 1)) if spec.yes_no else ():
         yield Refusal(row, "expected yes, no, or 0 to 1", spec.targets[j], rows.targets[row, j])
-    for row in np.flatnonzero((weights != 0) & (weights < 1 / MAX_MAGNITUDE)).tolist():
+    too_light = (
+        np.flatnonzero((weights != 0) & (weights < 1 / MAX_MAGNITUDE)).tolist()
+        if weights.size
+        else []
+    )
+    for row in too_light:
         least = f"a weight is 0, or at least {1 / MAX_MAGNITUDE:g}"  # or sums of them underflow
         reason = least if weights[row, 0] > 0 else "a weight cannot be negative"
         yield Refusal(row, reason, WEIGHT, weights[row, 0])
@@ -66,7 +71,7 @@ def _faults(rows: Aligned, terms: Sequence[Term], spec: RowSpec) -> Iterator[Ref
 
 
 def _not_numbers(numbers: Array) -> Mask | None:
-    return None if are_numbers(numbers) else ~(np.abs(numbers) <= MAX_MAGNITUDE)
+    return None if not numbers.size or are_numbers(numbers) else ~(np.abs(numbers) <= MAX_MAGNITUDE)
 
 
 def _first_of_each_row(bad: Mask | None) -> Iterator[tuple[int, int]]:

@@ -41,6 +41,8 @@ class RowSpec:
 
     def interpret(self, rows: Aligned) -> Aligned:
         """The rows with every spelling of missing as an empty cell, and yes and no as numbers."""
+        if not (rows.texts or self.na):
+            return rows
         inputs, targets, texts = rows.inputs, rows.targets, {}
         for j, text in rows.texts.items():
             emptied = text.where(lambda string: plain(string) in self.missing_words)

@@ -3,6 +3,7 @@
 import zlib
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -38,8 +39,9 @@ class Ballot:
     looks: dict[str, int] = field(default_factory=dict)  # of its text
     words: frozenset[int] = frozenset()  # a checksum of each different one
 
-    def counted(self, values: Array, text: Text | None) -> "Ballot":
-        numbers, looks, words = values[np.abs(values) <= MAX_MAGNITUDE], self.looks, self.words
+    def counted(self, values: Array, text: Text | None, numbers: int, total: float) -> "Ballot":
+        """Given how many of the values are numbers, and the new total."""
+        looks, words = self.looks, self.words
         if text:
             codes = Counter(text.codes[_are_words(values, text)].tolist())
             found = [(plain(text.strings[code]), votes) for code, votes in codes.items()]
@@ -47,9 +49,7 @@ class Ballot:
             for word, votes in found:
                 looks[look_of(word)] = looks.get(look_of(word), 0) + votes
             words |= {zlib.crc32(word.encode()) for word, _ in found}
-        # Added one at a time, so that how the rows were read cannot change the sum.
-        total = float(np.concatenate([[self.total], numbers]).cumsum()[-1])
-        return Ballot(self.numbers + len(numbers), total, looks, words)
+        return Ballot(self.numbers + numbers, total, looks, words)
 
     def verdict(self, column: str, fills: bool, rows: int, is_late: bool) -> Term:
         """A late column was empty in rows that are already learned, so it may stay empty."""
@@ -68,7 +68,7 @@ class Ballot:
         return Levels(column, fills, [MISSING_LEVEL] * is_late)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Votes:
     """On what a design leaves open: its columns, if it has none, and undecided ones' kinds."""
 
@@ -80,10 +80,9 @@ class Votes:
         """The next rows that vote, and the refusals of any among them that no verdict could use."""
         usable, refusals = Design(design.spec).check(rows)
         places = usable.places
-        if _needs_names(design) and not self.shapes:
-            parts = [
-                (why_unfit(table.names, design.spec), own) for table, own in rows.at(places).parts
-            ]
+        is_first = _needs_names(design) and not self.shapes
+        if is_first and any(why_unfit(table.names, design.spec) for table, _ in rows.parts):
+            parts = [(why_unfit(t.names, design.spec), own) for t, own in rows.at(places).parts]
             first = min((own[0] for why, own in parts if not why), default=np.inf)
             refusals += (
                 why._replace(place=p) for why, own in parts if why for p in own[own < first]
@@ -101,18 +100,24 @@ class Votes:
                 shapes = with_shapes_of(naming, shapes, design.spec)
             names = list(dict.fromkeys(name for shape in shapes for name in shape.names))
         cells = _cells(design, rows.at(voters), names)
+        earlier = [self.ballots.get(name) or Ballot() for name in names]
+        is_number = np.abs(cells.inputs) <= MAX_MAGNITUDE
+        # Added one at a time, so that how the rows were read cannot change a sum.
+        totals = np.vstack([[each.total for each in earlier], np.where(is_number, cells.inputs, 0)])
+        sums = zip(is_number.sum(axis=0).tolist(), totals.cumsum(axis=0)[-1].tolist(), strict=True)
         ballots = {
-            name: self.ballots.get(name, Ballot()).counted(cells.inputs[:, j], cells.texts.get(j))
-            for j, name in enumerate(names)
+            name: earlier[j].counted(cells.inputs[:, j], cells.texts.get(j), *numbers)
+            for j, (name, numbers) in enumerate(zip(names, sums, strict=True))
         }
         return Votes(self.rows + len(voters), shapes, ballots)
 
+    @lru_cache(maxsize=8)  # noqa: B019  (it is asked for again at the next read)
     def verdict(self, design: Design, has_rows: bool) -> list[Term]:
         spec, terms = design.spec, design.terms
         if _needs_names(design):
             terms = first_terms(replace(spec, features=columns_of(self.shapes, spec.fills)))
         return [
-            self.ballots.get(term.column, Ballot()).verdict(
+            (self.ballots.get(term.column) or Ballot()).verdict(
                 term.column, spec.fills, self.rows, has_rows
             )
             if isinstance(term, Undecided)

@@ -45,17 +45,21 @@ def parse_column(cells: Sequence[Any]) -> tuple[Array, Text | None]:
 def text_of(cells: Sequence[Any]) -> Text | None:
     """Each cell as it was written, whether or not it is a number."""
     strings: dict[str, int] = {}
-    codes = np.full(len(cells), NOT_TEXT, np.int32)
     known: dict[Any, int] = {}
-    for place, cell in enumerate(cells):
+
+    def code(cell: Any) -> int:
         try:
             if (key := (type(cell), cell)) not in known:  # 1 is equal to 1.0, and to True
                 is_gap = cell is None or (isinstance(cell, float) and cell != cell)
                 known[key] = NOT_TEXT if is_gap else strings.setdefault(_string(cell), len(strings))
-            codes[place] = known[key]
+            return known[key]
         except (TypeError, ValueError):
-            codes[place] = UNREADABLE
-    return Text(codes, list(strings)) if (codes != NOT_TEXT).any() else None
+            return UNREADABLE
+
+    codes = list(map(code, cells))
+    return (
+        Text(np.array(codes, np.int32), list(strings)) if strings or UNREADABLE in codes else None
+    )
 
 
 def numeral(number: float) -> str:

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from itertools import compress
+from dataclasses import dataclass, field, replace
+from itertools import accumulate, compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -96,8 +96,8 @@ class Rows:
             self.parts.append((table, places))
 
     def between(self, start: float, end: float) -> "Rows":
-        if start <= 0 and end == np.inf:
-            return self
+        if start <= 0 and end in (0, np.inf):
+            return self if end else Rows(self.origins)
         rows = Rows(self.origins, refused=[r for r in self.refused if start <= r.place < end])
         for table, places in self.parts:
             kept = slice(*places.searchsorted([min(start, 2**62), min(end, 2**62)]).tolist())
@@ -105,7 +105,9 @@ class Rows:
         return rows
 
     def at(self, chosen: Sequence[int] | Places, invert: bool = False) -> "Rows":
-        """Only the rows at these places, which are in order, or only the others."""
+        """Only the rows at these of its places, which are in order, or only the others."""
+        if not invert and len(chosen) == len(self):
+            return self
         rows = Rows(self.origins)
         if self.refused:
             keeps = np.isin([refusal.place for refusal in self.refused], chosen, invert=invert)
@@ -119,25 +121,26 @@ class Rows:
             rows.add(table, places)
         return rows
 
+    def detached(self, start: int = 0) -> "Rows":
+        """The rows in its tables, at places from `start`, with no tie to where they were read."""
+        every = self.places
+        origins = replace(self.origins.of(every), starts=np.arange(start, start + len(every)))
+        return Rows(origins, [(t.detached(), start + every.searchsorted(p)) for t, p in self.parts])
+
     @classmethod
     def join(cls, batches: Sequence["Rows"]) -> "Rows":
-        """The rows in their tables, in as few tables as can be, and whole in themselves."""
-        alike, origins, start = defaultdict(list), [], 0
-        for rows in batches:
-            every = rows.places
-            for table, places in rows.parts:
-                whole = table.with_text(range(len(table.names)))
-                single = Table(table.names, [np.hstack(table.blocks)], whole.texts)
-                alike[table.names].append((single, start + every.searchsorted(places)))
-            origins.append(vars(rows.origins.of(every)).values())
-            start += len(every)
-        columns: list[Any] = [
-            c[0] if c[0] is None else np.concatenate(c) for c in zip(*origins, strict=True)
-        ]
-        joined = cls(Origins(np.arange(start), *columns[1:]))
-        for parts in alike.values():
-            table, places = Table.join([t for t, _ in parts]), np.concatenate([p for _, p in parts])
-            joined.add(table.only(order := places.argsort()), places[order])
+        """The rows in their tables, in as few tables as can be."""
+        starts = accumulate(map(len, batches), initial=0)
+        batches = [rows.detached(start) for rows, start in zip(batches, starts, strict=False)]
+        origins = zip(*(vars(rows.origins).values() for rows in batches), strict=True)
+        columns: Any = [None if each[0] is None else np.concatenate(each) for each in origins]
+        joined = cls(Origins(*columns))
+        alike = defaultdict(list)
+        for table, places in (part for rows in batches for part in rows.parts):
+            alike[table.names].append((table, places))
+        for tables, each in (zip(*parts, strict=True) for parts in alike.values()):
+            order = (places := np.concatenate(each)).argsort()
+            joined.add(Table.join(tables).only(order), places[order])
         return joined
 
 

@@ -73,17 +73,21 @@ class Table:
         is_words = column in self.texts and np.isnan(self.numbers([column])).all()
         return (None if is_words else self.as_written(column)) or self.texts.get(column)
 
-    def with_text(self, columns: Iterable[int]) -> "Table":
-        """With the text of these columns' numerals at hand, and no tie to where it came from."""
-        texts = self.texts | {j: text for j in columns if (text := self.text(j))}
-        return Table(self.names, self.blocks, texts, lines=self.lines, refused=self.refused)
+    def detached(self) -> "Table":
+        """In one block and in its first row's order, with the text of its numerals at hand."""
+        places = {name: j for j, name in enumerate(self.names)}
+        names = tuple(map(str, self.order_of(0))) if self.order_of else self.names
+        order = [places[name] for name in names if name in places]
+        texts = {new: text for new, j in enumerate(order) if (text := self.text(j))}
+        return Table(tuple(self.names[j] for j in order), [self.numbers(order).copy()], texts)
 
     def records(self) -> list[dict[str, float | str]]:
-        rows: list[list[float | str]] = np.hstack(self.blocks).tolist()
-        for j, text in self.with_text(range(len(self.names))).texts.items():
+        whole = self.detached()
+        rows: list[list[float | str]] = whole.blocks[0].tolist()
+        for j, text in whole.texts.items():
             for row in np.flatnonzero(text.codes >= 0).tolist():
                 rows[row][j] = text.strings[text.codes[row]]
-        return [dict(zip(self.names, row, strict=True)) for row in rows]
+        return [dict(zip(whole.names, row, strict=True)) for row in rows]
 
     def slices(self, size: int) -> Iterator["Table"]:
         for start in range(0, len(self), size):
@@ -106,11 +110,13 @@ class Table:
     @classmethod
     def join(cls, tables: Sequence["Table"]) -> "Table":
         """One below another. They have the same columns, in blocks of the same widths."""
-        texts, start = {}, 0
+        if len(tables) == 1:
+            return tables[0]
+        texts, start, count = {}, 0, sum(map(len, tables))
         for table in tables:
             for j, text in table.texts.items():
                 if j not in texts:
-                    texts[j] = Text(np.full(sum(map(len, tables)), NOT_TEXT, np.int32), [])
+                    texts[j] = Text(np.full(count, NOT_TEXT, np.int32), [])
                 renumbered = text.codes + (text.codes >= 0) * len(texts[j].strings)
                 texts[j].codes[start : start + len(table)] = renumbered
                 texts[j].strings.extend(text.strings)

@@ -3,8 +3,11 @@
 Live learning and every replay take their rows from `admitted`, and so take the same ones.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,11 +15,13 @@ from thetastream.design.spec import RowSpec
 from thetastream.errors import InputError
 from thetastream.ingest.records import add_records
 from thetastream.ingest.rows import Refusal, Rows, excerpt
-from thetastream.ingest.wire.entries import Batch, Stamp
 from thetastream.model.labels import PendingLabels, targets_in
 from thetastream.model.stored.format2 import Journal, LabelledRow
 from thetastream.schemas.entries import id_order
 from thetastream.schemas.options import Settings
+
+if TYPE_CHECKING:  # `fit` reads no entries, and starts sooner without them
+    from thetastream.ingest.wire.entries import Batch, Stamp
 
 _REMEMBERED_PRODUCERS = 1024
 
@@ -28,7 +33,7 @@ class Producers:
     last_seq: dict[str, int] = field(default_factory=dict)
     files: dict[str, int] = field(default_factory=dict)  # apart, so that chatter cannot oust them
 
-    def reading(self, stamps: Iterable[Stamp]) -> tuple["Producers", set[str]]:
+    def reading(self, stamps: Iterable[Stamp]) -> tuple[Producers, set[str]]:
         """Also the entries that were sent before."""
         after, repeats = Producers(dict(self.last_seq), dict(self.files)), set()
         for entry, producer, seq in stamps:

@@ -99,7 +99,11 @@ class Dataset:
         return replace(self, retained=retained, rows=self.rows + len(examples))
 
     def redesigned(self, design: Design, change: FeatureMap | None) -> "Dataset":
-        retained = self.retained and self.retained.mapped(change) if change else self.retained
+        retained = self.retained
+        if retained and change and self.rows:
+            retained = retained.mapped(change)
+        elif retained and change:
+            retained = Dataset.empty(design, self.half_life, self.window_size).retained
         return replace(self, design=design, retained=retained)
 
     def weighed(self, latest: Examples) -> Examples:

@@ -53,7 +53,9 @@ class Learner:
         if design.features == self.design.features:
             is_same = design is self.design
             return self if is_same else replace(self, dataset=self.dataset.redesigned(design, None))
-        change = change or design.map_from(self.design)
+        if not change:
+            unrelated = FeatureMap.widening(0, len(design.features))
+            change = design.map_from(self.design) if self.dataset.rows else unrelated
         return replace(
             self,
             dataset=self.dataset.redesigned(design, change),

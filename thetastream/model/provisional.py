@@ -20,6 +20,8 @@ from thetastream.schemas.documents import Rejection
 from thetastream.schemas.limits import EARLY_ROWS
 from thetastream.schemas.options import Settings
 
+_RUNS = 8
+
 
 @dataclass(frozen=True, eq=False)
 class Trained:
@@ -45,6 +47,13 @@ class Provisional:
     steps: list[Step] = field(default_factory=list)
     refused: Tally = field(default_factory=Tally)  # the rows since then that no verdict could use
 
+    @classmethod
+    def of(cls, start: Learner, steps: list[Step], refused: Tally) -> "Provisional":
+        votes = Votes()
+        for rows in (step for step in steps if isinstance(step, Rows)):
+            votes = votes.counted(start.design, rows, rows.places)
+        return cls(start, votes, steps, refused)
+
     @property
     def verdict(self) -> list[Term]:
         return self.votes.verdict(self.start.design, has_rows=self.start.dataset.rows > 0)
@@ -55,11 +64,13 @@ class Provisional:
         return replace(self, steps=[*self.steps, command]) if commands < EARLY_ROWS else None
 
     def holding(self, rows: Rows) -> "Provisional":
-        """Runs of like size are merged: they stay few, and each row is stored only a few times."""
-        steps, run = list(self.steps), [rows]
-        while steps and isinstance(last := steps[-1], Rows) and len(last) <= sum(map(len, run)):
-            steps, run = steps[:-1], [last, *run]
-        return replace(self, steps=[*steps, Rows.join(run)])
+        """Every few runs of like size are merged: they stay few, and are seldom stored again."""
+        steps = [*self.steps, rows]
+        while len(last := [s for s in steps[-_RUNS:] if isinstance(s, Rows)]) == _RUNS:
+            if len(last[0]) > sum(map(len, last[1:])):
+                break
+            steps[-_RUNS:] = [Rows.join(last)]
+        return replace(self, steps=steps)
 
     def replayed(self) -> tuple[Learner, list[Rejection]]:
         dataset, rejections = self.start.dataset, []
@@ -87,8 +98,9 @@ def learn(
             opening = first_vote(learner.design, rows)
             learner, refused = learn_rows(learner, rows.between(0, opening))
             rejections += refused
-            if not (rows := rows.between(opening, float("inf"))):
+            if opening == np.inf:
                 break
+            rows = rows.between(opening, np.inf)
             provisional = Provisional(learner)
 
         design, before = provisional.start.design, provisional

@@ -45,7 +45,7 @@ def describe(model: Model, found: Found | None = None) -> Snapshot:
     unsettled = plain.solution.constant | plain.solution.collinear if plain else ()
     warnings = list(warnings_of(model, plain, J, is_latest=not found))
     with np.errstate(all="ignore"):
-        cost = J.cost(theta) if J else learner.scores.mean(scores.LOSS, recent=True)
+        cost = J.cost(theta) if J else learner.scores.means_of_terms(recent=True)[scores.LOSS]
         statistics = _statistics(dataset, theta, J) if isinstance(J, Quadratic) else {}
     thresholds = J.thresholds if J else learner.thresholds
     numbers, texts = [t for t in design.terms if isinstance(t, Number)], levels_of(design)
@@ -120,7 +120,7 @@ def inference(dataset: Dataset, theta: Array, J: Cost | None) -> Inference:
     """The theory behind standard errors and intervals. Raises InputError where it does not hold."""
     if not isinstance(J, Quadratic) or J.objective.l1 or J.objective.l2 or dataset.half_life:
         raise InputError("intervals need squared loss, with no penalty and no half_life")
-    if not J.is_near_minimum(J.gap(theta), 1e-6):
+    if theta is not J.minimum and not J.is_near_minimum(J.gap(theta), 1e-6):
         raise InputError("intervals need the least-squares θ: use mode=batch, or train")
     theory = Inference(J, dataset.covered)
     if theory.spare_rows < 1:
@@ -139,17 +139,21 @@ def interval_predictor(model: Snapshot, dataset: Dataset) -> Predictor:
 def _statistics(dataset: Dataset, theta: Array, J: Quadratic) -> dict[str, Statistics]:
     rmse = column_norms(J.errors(theta))
     r2 = 1 - rmse**2 / J.variances[J.d :]
-    statistics = [
-        Statistics(r2=finite(a), rmse=finite(b))
-        for a, b in zip(r2.tolist(), rmse.tolist(), strict=True)
-    ]
+    sigmas: list[Any] = [None] * len(rmse)
+    errors = sigmas
     with suppress(InputError):
         theory = inference(dataset, theta, J)
-        for each, sigma, errors in zip(
-            statistics, theory.residual_std.tolist(), theory.standard_errors().tolist(), strict=True
-        ):
-            each.residual_std, each.standard_errors = sigma, list(map(finite, errors))
-    return dict(zip(dataset.targets, statistics, strict=True))
+        sigmas = theory.residual_std.tolist()
+        errors = [list(map(finite, each)) for each in theory.standard_errors().tolist()]
+    return {
+        target: Statistics(
+            r2=finite(r2[j]),
+            rmse=finite(rmse[j]),
+            residual_std=sigmas[j],
+            standard_errors=errors[j],
+        )
+        for j, target in enumerate(dataset.targets)
+    }
 
 
 def _coverage(dataset: Dataset, J: Cost | None) -> str:
@@ -166,17 +170,17 @@ def _coverage(dataset: Dataset, J: Cost | None) -> str:
 
 
 def _metrics(model: Model) -> Metrics:
-    errors, (labels, absolute, squared) = model.latest.scores, model.labels.errors
-    metrics = Metrics(labels=labels)
-    if labels:
-        metrics.served_mae, metrics.served_rmse = (
-            finite(absolute / labels),
-            finite(math.sqrt(squared / labels)),
+    labels, absolute, squared = model.labels.errors
+    figures = {"served_": (absolute / labels, squared / labels)} if labels else {}
+    for when, recent in (("", False), ("recent_", True)):
+        means = model.latest.scores.means_of_terms(recent)
+        figures[when] = means[scores.ABSOLUTE], means[scores.SQUARED]
+        figures[f"{when}baseline_"] = (
+            means[scores.BASELINE_ABSOLUTE],
+            means[scores.BASELINE_SQUARED],
         )
-    figures = {
-        f"{when}{whose}{name}": finite(errors.mean(term + offset, recent) ** power)
-        for when, recent in (("", False), ("recent_", True))
-        for whose, term in (("", scores.ABSOLUTE), ("baseline_", scores.BASELINE_ABSOLUTE))
-        for name, offset, power in (("mae", 0, 1), ("rmse", 1, 0.5))
-    }
-    return metrics.model_copy(update=figures)
+    return Metrics(
+        labels=labels,
+        **{f"{whose}mae": finite(absolute) for whose, (absolute, _) in figures.items()},
+        **{f"{whose}rmse": finite(math.sqrt(squared)) for whose, (_, squared) in figures.items()},
+    )

@@ -1,6 +1,7 @@
 """A fair few of the rows that pass."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
@@ -16,7 +17,7 @@ class Sampler:
     """It takes from among the rows that are within `reach` of the last."""
 
     def __init__(self, reach: float) -> None:
-        self._reach, self._seen, self._random = reach, 0, np.random.default_rng(0)
+        self._reach, self._seen = reach, 0
         self._parts: list[Aligned] = []
         self._kinds: list[str] = []
 
@@ -29,12 +30,20 @@ class Sampler:
         self._seen += len(places)
         recent = math.ceil(min(len(places), self._reach))
         taken = min(recent, math.ceil(SAMPLE_ROWS * min(1, recent / min(self._seen, self._reach))))
-        self._thin_to(min(SAMPLE_ROWS, self._reach) - taken)
-        chosen = np.sort(self._random.choice(recent, taken, replace=False)) + len(places) - recent
-        self._parts.append(design.check(rows.at(places[chosen]))[0])
+        if self._parts:
+            self._thin_to(min(SAMPLE_ROWS, self._reach) - taken)
+        places = places[-recent:]
+        if taken < recent:
+            places = places[np.sort(self._random.choice(recent, taken, replace=False))]
+        usable, _ = design.check(rows.at(places))
+        self._parts.append(usable.only(np.arange(len(usable))))  # a copy of the user's data
 
     def examples(self, design: Design) -> Examples:
         return design.examples_of(self._parts)
+
+    @cached_property
+    def _random(self) -> np.random.Generator:
+        return np.random.default_rng(0)
 
     def _thin_to(self, room: float) -> None:
         ends = np.cumsum([len(part) for part in self._parts], dtype=int)

@@ -122,7 +122,7 @@ class DataOptions(Options):
     features: Names | None = Field(
         default=None,
         max_length=MAX_FEATURES,
-        description="The columns to learn from; others are then ignored. Default: the first row's.",
+        description="The columns to learn from; others are then ignored. Default: early rows'.",
     )
     categorical: Names = Field(
         default=[],

@@ -162,8 +162,7 @@ def _joined(blocks: dict[int, Table]) -> Iterator[tuple[list[int], Table]]:
     for index, table in blocks.items():
         alike[index if table.refused else table.names].append(index)
     for indices in alike.values():
-        tables = [blocks[index] for index in indices]
-        yield indices, Table.join(tables) if len(tables) > 1 else tables[0]
+        yield indices, Table.join([blocks[index] for index in indices])
 
 
 def _spread(starts: Places, counts: Places) -> Places:

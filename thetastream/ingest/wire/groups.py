@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from thetastream.ingest.cells import parse_column, parse_numerals, text_of
+from thetastream.ingest.cells import numeral, parse_column, parse_numerals, text_of
 from thetastream.ingest.table import NOT_TEXT, Places, Table, Text
 from thetastream.ingest.wire.page import Page
 from thetastream.ingest.wire.scanning import hash_names, numerals_as_json, unfold_json
+
+_FEW_CELLS = 200
 
 
 @dataclass(frozen=True)
@@ -45,10 +48,19 @@ class Group:
                 texts[j] = Text(np.full(len(numbers), NOT_TEXT, np.int32), text.strings)
                 texts[j].codes[rows] = text.codes
         names = tuple(name.decode() for name in self.names)
-        return Table(names, [numbers], texts, self._as_written, self._order_of)
+        # For a few cells, seeing that they are spelt as usual costs less than keeping their text.
+        is_usual = cache(
+            lambda: (
+                numbers.size < _FEW_CELLS
+                and self.page.strings(self.cells.ravel())
+                == [numeral(n).encode() for n in numbers.ravel().tolist()]
+            )
+        )
 
-    def _as_written(self, j: int) -> Text | None:
-        return text_of(self.page.strings(self.cells[:, j]))
+        def as_written(j: int) -> Text | None:
+            return None if is_usual() else text_of(self.page.strings(self.cells[:, j]))
+
+        return Table(names, [numbers], texts, as_written, self._order_of)
 
     def _order_of(self, row: int) -> list[str]:
         return [name.decode() for name in self.page.names(self.entries[row])]

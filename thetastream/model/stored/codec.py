@@ -1,6 +1,6 @@
 """Between the classes in memory and the stored format."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -16,10 +16,8 @@ from thetastream.core.scaler import Scaled
 from thetastream.core.scores import Scores
 from thetastream.core.summary import Summary
 from thetastream.core.textbook import Textbook
-from thetastream.design.columns import Shape
 from thetastream.design.design import Design
 from thetastream.design.spec import RowSpec
-from thetastream.design.votes import Ballot, Votes
 from thetastream.errors import StoreError
 from thetastream.ingest.rows import Origins, Rows
 from thetastream.ingest.table import Table, Text
@@ -28,7 +26,7 @@ from thetastream.model.dataset import Dataset, Tally
 from thetastream.model.history import History
 from thetastream.model.labels import PendingLabels, ServedErrors
 from thetastream.model.learner import Learner
-from thetastream.model.provisional import Configured, Provisional, Trained
+from thetastream.model.provisional import Configured, Provisional, Step, Trained
 from thetastream.model.state import Model, Pool
 from thetastream.model.stored import format2 as stored
 from thetastream.schemas.entries import ID_PART, VERSION_PART
@@ -39,8 +37,8 @@ Parts = dict[str, bytes]
 _STORED_AS = {
     kind: getattr(stored, kind.__name__)
     for kinds in (
-        (Examples, Summary, Tally, Adaptive, Textbook, Scaled, Scores, DriftWatch, Learner, Pool),
-        (Shape, Ballot, Votes, Producers, Text, Table, Origins, Rows, Configured, Trained),
+        (Examples, Summary, Tally, Adaptive, Textbook, Scaled, Scores, DriftWatch, Learner),
+        (Producers, Text, Table, Origins, Rows, Configured, Trained),
     )
     for kind in kinds
 }
@@ -50,11 +48,11 @@ _UNCHANGING: "WeakKeyDictionary[Any, bytes]" = WeakKeyDictionary()  # so each is
 
 def dump(model: Model) -> Parts:
     """All its parts but the pending ids."""
-    voting, history = model.provisional, model.history
+    voting, pool, history = model.provisional, model.pool, model.history
     state = stored.Model(
-        _stored(model.learner),
-        _stored(voting and (voting.votes, voting.refused)),
-        _stored(model.pool),
+        _stored_learner(model.learner),
+        _stored(voting and voting.refused),
+        stored.Pool(_stored_learner(pool.learner), pool.commits, pool.problem) if pool else None,
         _stored(model.producers),
         *(
             model.labels.errors,
@@ -71,8 +69,8 @@ def dump(model: Model) -> Parts:
     if history.pinned_document:
         parts["pinned"] = history.pinned_document
     if voting:
-        parts["start"] = _once(voting.start, (voting.start, _chunks(voting.start)))
-        parts |= {f"step:{n}": _once(step) for n, step in enumerate(voting.steps)}
+        parts["start"] = _once(voting.start, _stored_start)
+        parts |= {f"step:{n}": _once(step, _stored_step) for n, step in enumerate(voting.steps)}
     return parts
 
 
@@ -88,12 +86,11 @@ def load(name: str, parts: Mapping[str, bytes]) -> Model:
     state = decode(parts.get("state", b""), stored.Model)
     chunks = {n: decode(data, stored.Examples) for n, data in _numbered("chunk:", parts).items()}
     provisional = None
-    if state.voting:
+    if state.refused_in_vote:
         start = _learner(*decode(parts["start"], stored.Start))
         kinds = stored.Rows | stored.Configured | stored.Trained
         steps = [decode(data, kinds) for data in _numbered("step:", parts).values()]
-        votes, refused = _loaded(state.voting)
-        provisional = Provisional(start, votes, _loaded(steps), refused)
+        provisional = Provisional.of(start, _loaded(steps), _loaded(state.refused_in_vote))
     ids = {
         key.removeprefix(ID_PART): data for key, data in parts.items() if key.startswith(ID_PART)
     }
@@ -136,36 +133,35 @@ def decode(data: bytes, kind: Any) -> Any:
 
 
 def _stored(value: Any) -> Any:
-    if twin := _STORED_AS.get(type(value)):
-        return twin(*(_stored(getattr(value, name)) for name in twin.__struct_fields__))
-    if not isinstance(value, Dataset):
-        return _each(_stored, value)
+    return msgspec.convert(value, _STORED_AS.get(type(value), Any), from_attributes=True)
+
+
+def _stored_learner(learner: Learner) -> stored.Learner:
+    value = learner.dataset
     summary, latest = None, None
     if isinstance(value.retained, Window):
         summary, latest = value.retained.summary, value.retained.tail
     elif value.retained:
         summary, latest = value.retained.settled, value.retained.latest
-    counts = value.half_life, value.window_size, value.rows, value.departed, value.refused
-    return stored.Dataset(value.design.document, *_stored((summary, latest, *counts)))
+    dataset = stored.Dataset(
+        value.design.document,
+        _stored(summary),
+        _stored(latest),
+        *(value.half_life, value.window_size, value.rows, value.departed, _stored(value.refused)),
+    )
+    return stored.Learner(
+        *(learner.settings, dataset, learner.theta, learner.thresholds),
+        *(_stored(learner.scores), _stored(learner.watch), learner.drifts),
+        _stored(learner.descent),
+    )
 
 
 def _loaded(value: Any) -> Any:
     if kind := _LOADED_AS.get(type(value)):
-        return kind(**_each(_loaded, msgspec.structs.asdict(value)))
-    return _each(_loaded, value)
-
-
-def _each(convert: Any, value: Any) -> Any:
-    """Look inside a container, unless it holds only names or numbers."""
-    if isinstance(value, dict) and not _is_plain(value.values()):
-        return {key: convert(each) for key, each in value.items()}
-    if isinstance(value, list | tuple) and not _is_plain(value):
-        return type(value)(map(convert, value))
-    return value
-
-
-def _is_plain(values: Iterable[Any]) -> bool:
-    return set(map(type, values)) <= {str, int}
+        return kind(**_loaded(msgspec.structs.asdict(value)))
+    if isinstance(value, dict):
+        return {key: _loaded(each) for key, each in value.items()}
+    return type(value)(map(_loaded, value)) if isinstance(value, list | tuple) else value
 
 
 def _learner(learner: stored.Learner, chunks: dict[int, stored.Examples] | None) -> Learner:
@@ -186,9 +182,17 @@ def _chunks(learner: Learner) -> dict[int, Examples]:
     return learner.dataset.retained.chunks if isinstance(learner.dataset.retained, Window) else {}
 
 
-def _once(unchanging: Any, value: Any = None) -> bytes:
+def _stored_step(step: Step) -> Any:
+    return _stored(step.detached() if isinstance(step, Rows) else step)
+
+
+def _stored_start(learner: Learner) -> stored.Start:
+    return _stored_learner(learner), {n: _stored(chunk) for n, chunk in _chunks(learner).items()}
+
+
+def _once(unchanging: Any, convert: Callable[[Any], Any] = _stored) -> bytes:
     if unchanging not in _UNCHANGING:
-        _UNCHANGING[unchanging] = encode(_stored(value or unchanging))
+        _UNCHANGING[unchanging] = encode(convert(unchanging))
     return _UNCHANGING[unchanging]
 
 

@@ -108,25 +108,6 @@ class Pool(Struct):
     problem: str
 
 
-class Shape(Struct):
-    names: list[str]
-    first: int
-    rows: int
-
-
-class Ballot(Struct):
-    numbers: int
-    total: float
-    looks: dict[str, int]
-    words: frozenset[int]
-
-
-class Votes(Struct):
-    rows: int
-    shapes: list[Shape]
-    ballots: dict[str, Ballot]
-
-
 class Producers(Struct):
     last_seq: dict[str, int]
     files: dict[str, int]
@@ -134,7 +115,7 @@ class Producers(Struct):
 
 class Model(Struct):
     learner: Learner
-    voting: tuple[Votes, Tally] | None
+    refused_in_vote: Tally | None  # None unless a vote is open
     pool: Pool | None
     producers: Producers
     served_errors: tuple[int, float, float]

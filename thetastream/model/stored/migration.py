@@ -123,7 +123,7 @@ def _model(old: Fields) -> Fields:
         own["descent"] = None
     return {
         "learner": own,
-        "voting": None,
+        "refused_in_vote": None,
         "pool": pool,
         "producers": old["producers"],
         "served_errors": list(old["served"].values()),
