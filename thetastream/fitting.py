@@ -45,9 +45,8 @@ class Fit(Result):
         return Predictor(self._succeeded()).predict(X)
 
     def predict_interval(self, X: Any, level: float = 0.95) -> Interval:
-        return report.interval_predictor(self._succeeded(), self._dataset).predict_interval(
-            X, level
-        )
+        margins = report.margins_of(self._succeeded(), self._dataset)
+        return Predictor(self, margins).predict_interval(X, level)
 
     def scene(self) -> Scene:
         """What pictures of this run are drawn from."""
@@ -94,7 +93,7 @@ def _numbered(tables: Iterable[Table]) -> Iterator[Rows]:
 
 
 class _Fitting:
-    """A model in manual mode that is given the rows and then trained, and that run's context."""
+    """A model in manual mode that is given the rows and then trained."""
 
     def __init__(
         self, options: FitOptions, on_progress: Callable[[Result], None] | None = None
@@ -119,7 +118,9 @@ class _Fitting:
             return self.result(Reply(status="no_data", message=why or "there are no rows"))
         try:
             self._due = time.monotonic() + _PROGRESS_SECONDS
-            return self.result(*run_training(self._model, self._options, self))
+            return self.result(
+                *run_training(self._model, self._options, self._buffer, self._carry_on)
+            )
         except InputError as error:
             return self.result(Reply(status="invalid", message=str(error)))
 
@@ -136,10 +137,7 @@ class _Fitting:
         )
         return run
 
-    def buffer(self) -> Iterator[Rows]:
-        return iter(self._buffer)
-
-    def carry_on(self, progress: Callable[[], Result]) -> bool:
+    def _carry_on(self, progress: Callable[[], Result]) -> bool:
         if self._on_progress and time.monotonic() > self._due:
             self._on_progress(progress())
             self._due = time.monotonic() + _PROGRESS_SECONDS

@@ -29,7 +29,7 @@ def test_a_pinned_version_serves_until_it_is_unpinned(line, write):
     assert f"Version {version} is pinned" in line("show", "line").out
     assert f"version {version} is pinned" in line("train", "line").err
     saved, trained = line("history", "line").out.splitlines()[1:]
-    assert saved.split() == [str(version), "good", "save", "5", "0.19", "pinned"]
+    assert saved.split() == [str(version), "good", "kept", "5", "0.19", "pinned"]
     assert "batch, converged" in trained
     assert line("pin", "line", "absent").status == 2
     assert line("unpin", "line").status == 0

@@ -17,7 +17,8 @@ def line(served, line_file):
 def test_show_list_and_delete(line):
     assert "y = 0.7 + 2.1·x" in line("show", "line").out
     assert json.loads(line("show", "line", "--json").out)["J"] == pytest.approx(0.19)
-    assert line("list").out.splitlines()[1].split() == ["line", "batch", "5", "0", "0", "0.19"]
+    listed = line("list").out.splitlines()[1].split()
+    assert listed == ["line", "batch", "5", "0", "0", "0.19", "ok"]
     assert line("delete", "line").status == 0
     assert json.loads(line("list", "--json").out) == []
 

@@ -71,8 +71,10 @@ def test_a_stored_model_goes_on_as_if_it_had_never_stopped(raw, redis_url, store
         for fact in ("status", "rows", "rejected", "lost", "features"):
             assert found[fact] == expected[fact]
         assert found["metrics"]["served_mae"] == 2
+        # The steps on auto are free to get better from one release to the next.
+        leeway = 0.01 if found["model"] == "auto" and stored_format < FORMAT else 0
         np.testing.assert_allclose(
-            found["learning"]["theta"]["y"], expected["learning"]["theta"]["y"], rtol=1e-7
+            found["learning"]["theta"]["y"], expected["learning"]["theta"]["y"], 1e-7, leeway
         )
 
 

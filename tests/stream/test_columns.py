@@ -162,7 +162,7 @@ def test_levels_past_the_limit_share_a_weight_and_cost_the_others_nothing(real_s
     before = real_stream.learn(json_array(rows))
     model = real_stream.learn(json_array([row(i, MAX_LEVELS + i) for i in range(30)]))
     assert model.features == [*before.features, "town=(other)"]
-    assert (model.rows, model.warning_codes) == (len(rows) + 30, ["levels_full"])
+    assert (model.rows, model.warning_codes[-1]) == (len(rows) + 30, "levels_full")
     asked = [{"town": town, "x": 0} for town in ("t7", "t9999")]
     if mode == "batch":
         assert real_stream.model.predict(asked) == pytest.approx([7, MAX_LEVELS % 9])

@@ -28,7 +28,7 @@ def test_rows_after_a_divergence_do_not_move_the_scale(stream, mode):
     rows = [{"x": n * n % 11, "y": n % 5} for n in range(90)]
     settings = {"mode": mode, "batch_size": 3, "alpha": 1e9, "scale": True}
     whole, split = in_one_read_and_in_two(stream, settings, rows[:70], rows[70:])
-    assert "diverged" in whole.warnings[-1]
+    assert "diverged" in whole.warnings[0]
     assert split.theta == whole.theta
 
 

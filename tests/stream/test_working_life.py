@@ -5,7 +5,7 @@ import pytest
 from pytest import approx  # noqa: PT013
 
 from tests.support.answers import A_THETA, A
-from thetastream import InputError, NoDataError
+from thetastream import NoDataError
 from thetastream.core.drift import DriftWatch
 
 
@@ -60,6 +60,7 @@ def test_a_trial_leaves_the_served_theta_alone(stream):
 
 def test_a_pinned_version_serves_while_learning_goes_on(stream):
     stream.learn(*A)
+    interval = np.ravel(stream.model.predict_interval([6]))
     saved = stream.ask("save", name="good")
     stream.ask("pin", version="good")
     model = stream.learn({"x": 6, "y": 14}, {"x": 10, "y": 0})
@@ -69,22 +70,30 @@ def test_a_pinned_version_serves_while_learning_goes_on(stream):
     assert model.learning.theta["y"] == approx([7.577128, -0.130319], abs=1e-6)
     assert stream.model.predict([6]) == approx([13.3])
     assert stream.ask("configure", targets="z")["status"] == "invalid"
-    with pytest.raises(InputError, match="pinned"):
-        stream.model.predict_interval([6])
+    assert np.ravel(stream.model.predict_interval([6])) == approx(interval)
     assert stream.ask("unpin")["theta"] == model.learning.theta
 
 
-def test_the_history_keeps_the_last_hundred(real_stream):
+def test_the_history_keeps_named_and_pinned_versions_and_the_last_hundred(real_stream):
     real_stream.learn(*A)
-    for run in range(1, 103):
-        real_stream.send("train", alpha=0.01, iterations=run, name=f"run{run}")
+    named = real_stream.ask("train", alpha=0.01, iterations=1, name="first")
+    pinned = real_stream.ask("train", alpha=0.01, iterations=2)
+    passing = real_stream.ask("train", alpha=0.01, iterations=3)
+    real_stream.send("pin", version=pinned["version"])
+    for run in range(4, 104):
+        real_stream.send("train", alpha=0.01, iterations=run)
     real_stream.drain()
-    assert [saved.name for saved in real_stream.model.history()] == [
-        f"run{n}" for n in range(3, 103)
-    ]
-    assert "no version" in real_stream.ask("pin", version="run1")["message"]
-    oldest = real_stream.model.history()[0]
-    assert real_stream.ask("pin", version=oldest.version)["theta"] == oldest.theta
+    versions = [saved.version for saved in real_stream.model.history()]
+    assert (len(versions), versions[:2]) == (102, [named["version"], pinned["version"]])
+    assert "no version" in real_stream.ask("pin", version=passing["version"])["message"]
+    assert real_stream.ask("pin", version="first")["theta"] == named["theta"]
+
+
+def test_the_theta_that_a_train_replaces_can_be_got_back(stream):
+    before = stream.learn(*A)
+    stream.ask("train", alpha=0.01, iterations=1)
+    replaced, _ = stream.model.history()
+    assert stream.ask("pin", version=replaced.version)["theta"] == before.theta
 
 
 def test_reset_forgets_the_rows_and_keeps_the_settings(stream):

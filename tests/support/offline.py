@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from thetastream.ingest.wire.entries import Entries
-from thetastream.model.admission import admitted
 from thetastream.model.apply import Read, apply
 from thetastream.model.learning import new_learner
 from thetastream.model.state import Model
@@ -52,8 +51,10 @@ class Offline:
         self.model = codec.load("m", codec.dump(applied.model) | ids)
         return applied
 
-    def buffer(self):
-        return (admitted(batch, codec.load_journal([record])) for batch, record in self._reads)
+    def entries(self):
+        return (
+            (batch, codec.load_journal([record])) for batch, record in self._reads if batch.size
+        )
 
     def commits(self, sources):
         return dict.fromkeys(sources, "")

@@ -45,6 +45,7 @@ COMMANDS = {
         "save": ("versions:save", "Keep a model's latest θ in its history."),
         "pin": ("versions:pin", "Serve a version from the history, while learning goes on."),
         "unpin": ("versions:unpin", "Serve the latest θ again."),
+        "forget": ("forget:forget", "Take some entries, or a file, back out of a model."),
         "reset": ("versions:reset", "Forget a model's rows, and keep its settings and history."),
     },
 }
@@ -65,7 +66,9 @@ def main() -> NoReturn:
 
 def run(arguments: Sequence[str]) -> int:
     try:
-        status = build_app()(_join_booleans(_command_first(arguments)))
+        status = build_app(offers_version=list(arguments) == ["--version"])(
+            _join_booleans(_command_first(arguments))
+        )
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader has all it wants. Python flushes once more on exit, so give it a sink.
@@ -83,11 +86,13 @@ def run(arguments: Sequence[str]) -> int:
     return status or Exit.OK
 
 
-def build_app() -> App:
+def build_app(offers_version: bool = True) -> App:
+    """Beside a command, --version is the command's own flag, or else a mistake."""
     app = App(
         name="thetastream",
         help="Linear models learned by gradient descent from Redis Streams.",
         help_format="plaintext",
+        version_flags=["--version"] * offers_version,
         default_parameter=Parameter(negative=(), json_list=False),
         result_action="return_value",
         exit_on_error=False,

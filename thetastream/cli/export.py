@@ -5,19 +5,20 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from thetastream.cli.flags import ModelName, RedisUrl
+from thetastream.cli.flags import ModelName, RedisUrl, Version
 from thetastream.cli.models import existing
 from thetastream.cli.terminal import note, say
 from thetastream.client import Client
-from thetastream.serving.predictor import Predictor
 from thetastream.serving.sql import to_sql
 
 Format = Annotated[Literal["json", "sql"], Parameter(help="A document, or a SQL select list.")]
 
 
-def export(model: ModelName, /, *, format: Format = "json", redis: RedisUrl = None) -> None:
+def export(
+    model: ModelName, /, *, format: Format = "json", version: Version = None, redis: RedisUrl = None
+) -> None:
     with Client(redis) as client:
-        formula = Predictor(existing(client, model).current()).formula
+        formula = existing(client, model).predictor(version).formula
     if format == "json":
         say(*formula.model_dump_json(indent=2).split("\n"))
     elif sys.stdout.isatty():

@@ -35,6 +35,9 @@ PlotFile = Annotated[
     Path | None,
     Parameter(metavar="FILE", validator=_check_plot_file, help="Draw the run, as .png or .svg."),
 ]
+Version = Annotated[
+    str | None, Parameter(help="One in the history, by number or name. Default: the served one.")
+]
 RedisUrl = Annotated[
     str | None,
     Parameter(

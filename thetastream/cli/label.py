@@ -22,7 +22,7 @@ def label(
 ) -> None:
     with Client(redis) as client:
         learner = existing(client, model)
-        targets = learner.current().settings.targets
+        targets = learner.sync().settings.targets
         if len(values) == len(targets) == 1 and "=" not in values[0]:
             row = {targets[0]: values[0]}
         elif values:

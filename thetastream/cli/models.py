@@ -8,8 +8,11 @@ from thetastream.cli import report
 from thetastream.cli.flags import AsJson, ModelName, RedisUrl
 from thetastream.cli.terminal import as_json, note, say
 from thetastream.client import Client, Model
+from thetastream.client.health import overview_of
 from thetastream.errors import NoDataError, StoreError, suggestion
 from thetastream.schemas.documents import Snapshot
+
+_LISTED = ("model", "mode", "rows", "rejected", "backlog", "J", "health")
 
 Count = Annotated[
     int,
@@ -36,10 +39,18 @@ def published(model: Model) -> Snapshot | None:
 def show(model: ModelName, /, *, redis: RedisUrl = None, json: AsJson = False) -> None:
     with Client(redis) as client:
         source = existing(client, model)
-        snapshot = source.current()
-        say(*([snapshot.model_dump_json()] if json else report.describe_model(snapshot)))
-        if (backlog := source.backlog()) and not client.workers():
-            note(f"warning: no worker is running; unread input entries: {backlog:,}")
+        has_worker = bool(client.workers())
+        overview, snapshot = overview_of(source, has_worker)
+        snapshot = snapshot or source.current()
+    if json:
+        say(f'{snapshot.model_dump_json().removesuffix("}")},"health":"{overview.health}"}}')
+    else:
+        heading, *rest = report.describe_model(snapshot)
+        say(f"{heading}, health {overview.health}", *rest)
+    if overview.health == "held up":
+        note(f"warning: {overview.message}")
+    if overview.backlog and not has_worker:
+        note(f"warning: no worker is running; unread input entries: {overview.backlog:,}")
 
 
 def rejected(
@@ -59,26 +70,15 @@ def rejected(
 
 def list_models(*, redis: RedisUrl = None, json: AsJson = False) -> None:
     with Client(redis) as client:
-        models = {name: client.model(name) for name in client.models()}
-        rows = [_overview(name, model) for name, model in models.items()]
+        has_worker = bool(client.workers())
+        overviews = (overview_of(client.model(name), has_worker)[0] for name in client.models())
+        rows = [{name: getattr(each, name) for name in _LISTED} for each in overviews]
     if json:
         say(as_json(rows))
     elif rows:
         say(*report.table([list(rows[0]), *([*map(_cell, row.values())] for row in rows)]))
     else:
         say("There are no models. Make one with: thetastream push MODEL FILE --target COLUMN")
-
-
-def _overview(name: str, model: Model) -> dict[str, str | float | None]:
-    snapshot = published(model)
-    return {
-        "model": name,
-        "mode": snapshot.settings.mode if snapshot else None,
-        "rows": snapshot.rows if snapshot else 0,
-        "rejected": snapshot.rejected if snapshot else 0,
-        "backlog": model.backlog(),
-        "J": snapshot.J if snapshot else None,
-    }
 
 
 def _cell(value: str | float | None) -> str:

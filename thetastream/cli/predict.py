@@ -16,12 +16,12 @@ import numpy as np
 from cyclopts import Parameter, validators
 
 from thetastream.cli import report
-from thetastream.cli.flags import AsJson, Drop, ModelName, RedisUrl, parse_pairs
+from thetastream.cli.flags import AsJson, Drop, ModelName, RedisUrl, Version, parse_pairs
 from thetastream.cli.models import existing
 from thetastream.cli.terminal import as_json, note, printable, say
 from thetastream.client import Client
 from thetastream.core.examples import Array
-from thetastream.errors import InputError
+from thetastream.errors import InputError, NoDataError
 from thetastream.ingest.rows import Rows
 from thetastream.schemas.documents import Rejection, RejectionCount, finite
 from thetastream.serving.predictor import Predictor
@@ -49,6 +49,7 @@ def predict(
     id: RowId = None,
     interval: WithInterval = False,
     level: Level = None,
+    version: Version = None,
     drop: Drop = None,
     redis: RedisUrl = None,
     json: AsJson = False,
@@ -57,17 +58,20 @@ def predict(
     if is_file and id is not None:
         raise InputError("--id names one row: give name=value pairs, not a file")
     with Client(redis) as client:
-        source = existing(client, model)
-        snapshot = source.current()
-        if interval or level is not None:
-            predictor = source.interval_predictor()
-            asked = Question(predictor, partial(predictor.interval, level=level or _USUAL_LEVEL))
-        else:
-            asked = Question(Predictor(snapshot))
+        source = existing(client, model) if id is None else client.model(model)
+        has_interval = interval or level is not None
+        try:
+            predictor = source.predictor(version, has_interval)
+        except NoDataError:
+            if id is not None:  # so that its label can give the model its first row
+                source.remember([id], [parse_pairs(values, ())])
+            raise
+        bounded = partial(predictor.interval, level=level or _USUAL_LEVEL)
+        asked = Question(predictor, bounded if has_interval else None)
         if is_file:
             _predict_file(asked, values[0], drop or (), json)
             return
-        row = _row_in(values, snapshot.inputs)
+        row = _row_in(values, predictor.model.inputs)
         answer = _answer_row(asked, row)
         if id is not None:
             source.remember([id], [row], [answer[0]])

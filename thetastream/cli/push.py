@@ -16,6 +16,9 @@ from thetastream.schemas.options import DataOptions
 Again = Annotated[
     bool, Parameter(show_default=False, help="Add a file that the model has already read.")
 ]
+Replace = Annotated[
+    bool, Parameter(show_default=False, help="Forget an earlier copy of the file that differs.")
+]
 Partitions = Annotated[
     int | None,
     Parameter(
@@ -34,6 +37,7 @@ def push(
     *,
     drop: Drop = None,
     again: Again = False,
+    replace: Replace = False,
     partitions: Partitions = None,
     redis: RedisUrl = None,
     json: AsJson = False,
@@ -42,7 +46,7 @@ def push(
     with Client(redis) as client, progress_bar("waiting for the worker") as advance:
         pushing = FilePush(client, model, file, options, drop or (), partitions)
         try:
-            pushed = pushing.run(again, advance)
+            pushed = pushing.run(again, replace, advance)
         except NoWorkerError as error:
             raise NoWorkerError(f"{error}\n{_how_to_finish(again)}") from None
         except KeyboardInterrupt:
@@ -51,7 +55,9 @@ def push(
 
     after, skipped = pushed.model, pushed.skipped
     output = [after.model_dump_json()] if json else report.describe_model(after)
-    if skipped and not pushed.sent and after.rows:
+    if pushed.removed:
+        note(f"{report.count(pushed.removed, 'earlier row')} left the model.")
+    if skipped and not (pushed.sent or pushed.learned or pushed.rejected):
         say(*output, *([] if json else [""]))
         (note if json else say)(
             f"Nothing was sent: {model} has already read {report.source(file)}, "

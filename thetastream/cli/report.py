@@ -55,6 +55,8 @@ def heading(model: Snapshot) -> str:
         facts.append(f"{model.rejected:,} rejected")
     if model.lost:
         facts.append(f"{model.lost:,} lost")
+    if model.skipped:
+        facts.append(f"{model.skipped:,} skipped as repeats")
     facts += [f"mode {model.settings.mode}", f"version {model.version}"]
     if model.pinned:
         facts.append(f"pinned to {model.pinned}")
@@ -130,7 +132,19 @@ def describe_model(model: Snapshot) -> list[str]:
         errors = f"MAE {number(model.metrics.mae, 5)}, RMSE {number(model.metrics.rmse, 5)}"
         lines.append(f"On rows not yet learned: {errors}")
         lines.append(f"Predicting the mean instead: MAE {number(model.metrics.baseline_mae, 5)}")
+    if model.filled:
+        lines.append(
+            f"Gaps filled: {some([f'{n:,} in {name}' for name, n in model.filled.items()])}"
+        )
     return [*lines, *working_life(model), *warnings(model)]
+
+
+def removal(reply: Result) -> list[str]:
+    """What `forget` or `configure` did to the rows, or would do."""
+    rows = count(reply.removed or 0, "row")
+    if reply.applied is False:
+        return [f"{rows} would leave the model. This was a trial: nothing has changed."]
+    return [] if reply.removed is None else [f"{rows} left the model."]
 
 
 def drift(shift: Drift) -> str:
@@ -174,6 +188,9 @@ def describe_run(run: Result) -> list[str]:
         loss_curve(run.history or [], run.history_iterations),
         [] if run.status in FAILED else parameters(run),
         [_TRIAL] if run.applied is False and run.status not in FAILED else [],
+        [f"The θ from before is version {run.replaced}: `pin` serves it again."]
+        if run.replaced
+        else [],
         warnings(run),
     ]
     return [line for section in sections if section for line in ["", *section]][1:]

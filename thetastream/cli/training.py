@@ -8,10 +8,10 @@ from thetastream.cli.models import existing
 from thetastream.cli.terminal import Exit, note, progress_bar, say
 from thetastream.client import Client
 from thetastream.schemas.documents import Result
-from thetastream.schemas.options import LiveTraining, ObjectiveOptions, Settings
+from thetastream.schemas.options import Configuring, LiveTraining, ObjectiveOptions
 
 
-@with_options(Settings)
+@with_options(Configuring)
 def configure(
     model: ModelName, /, *, redis: RedisUrl = None, json: AsJson = False, **options: Any
 ) -> None:
@@ -24,7 +24,7 @@ def configure(
         settings = reply.settings.model_dump(mode="json", exclude_none=True)
         width = max(map(len, settings))
         lines = [f"{name:<{width}}  {report.setting(value)}" for name, value in settings.items()]
-        say(report.heading(reply), "", *lines, *report.warnings(reply))
+        say(report.heading(reply), "", *lines, *report.removal(reply), *report.warnings(reply))
 
 
 @with_options(LiveTraining)

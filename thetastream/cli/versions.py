@@ -32,7 +32,7 @@ def _row(saved: Saved, pinned: int | None) -> list[str]:
     return [
         str(saved.version),
         saved.name or "",
-        f"{saved.method}, {saved.status}" if saved.method else "save",
+        f"{saved.method}, {saved.status}" if saved.method else "kept",
         f"{saved.rows:,}",
         report.number(saved.J),
         "pinned" if saved.version == pinned else "",
@@ -49,7 +49,7 @@ def save(
 
 
 def pin(
-    model: ModelName, version: Version, /, *, redis: RedisUrl = None, json: AsJson = False
+    model: ModelName, /, version: Version, *, redis: RedisUrl = None, json: AsJson = False
 ) -> Exit:
     with Client(redis) as client:
         reply = existing(client, model).pin(version)

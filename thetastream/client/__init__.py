@@ -17,7 +17,7 @@ class Client:
     """
 
     def __init__(self, url: str | Connection | None = None, patience: float = 20) -> None:
-        self._connection, self._sender = Connection.to(url, patience), Sender()
+        self._connection, self._sender = Connection.to(url, patience), Sender({})
 
     def model(self, name: str) -> Model:
         return Model(self._connection, self._sender, name)

@@ -22,7 +22,7 @@ class Commands:
         keys = Keys(name)
         self.name = name
         self._connection, self._sender = connection, sender
-        self._log, self._published = Log(connection, keys), Published(connection, keys)
+        self.log, self._published = Log(connection, keys), Published(connection, keys)
 
     def configure(self, **options: Any) -> Result:
         """Change the settings named; None restores a default. Raises InputError if refused."""
@@ -61,15 +61,21 @@ class Commands:
         """Forget every row, and delete those buffered. Settings, history and any pin stay."""
         return accepted(self.command("reset", {}))
 
+    def forget(
+        self, from_id: str | None = None, to_id: str | None = None, **options: Any
+    ) -> Result:
+        """Undo these entries, as if they had never come. The reply has the rows `removed`."""
+        return accepted(self.command("forget", {"from_id": from_id, "to_id": to_id, **options}))
+
     def submit(self, command: str, options: Mapping[str, Any]) -> str:
         """Send a command without waiting. Returns the `request` that its results will name."""
         return self._send(command, options)[0]
 
     def _send(self, command: str, options: Mapping[str, Any]) -> tuple[str, str]:
         """Returns the entry's id, and the `sender` that its results will name."""
-        stamp = self._sender.stamp()
+        stamp = self._sender.stamp(self.name)
         fields = {name: to_wire(value) for name, value in options.items()} | stamp
-        return self._log.append_command(command, fields), f"{stamp['_producer']}:{stamp['_seq']}"
+        return self.log.append_command(command, fields), f"{stamp['_producer']}:{stamp['_seq']}"
 
     def command(
         self,
@@ -80,24 +86,52 @@ class Commands:
     ) -> Result:
         """Send any command of the wire protocol, and return its reply.
 
-        A model's partitions hold its rows, so they too are reset, and told what rows mean.
+        A model's partitions hold its rows, so whatever concerns rows goes to them too.
         """
-        reply = self._ask(command, options, on_progress, timeout)
-        meaning = {
-            name: value for name, value in options.items() if name in DataOptions.model_fields
+        if command in ("reset", "forget"):
+            self._sender.unfinished.pop(self.name, None)
+        theirs = {
+            name: value
+            for name, value in options.items()
+            if name in DataOptions.model_fields or name == "apply" or command == "forget"
         }
-        concerns_rows = command == "reset" or (command == "configure" and meaning)
-        if not (concerns_rows and reply.partitions and reply.status == "ok"):
-            return reply
-        for name in reply.partitions:
-            theirs = Commands(self._connection, self._sender, name)._ask(
-                command, meaning, None, timeout
+        concerns_rows = command in ("reset", "forget") or (
+            command == "configure" and theirs.keys() - {"apply"}
+        )
+        snapshot = self._published.snapshot() if concerns_rows else None
+        # Rows that leave cannot be got back, so none do unless every partition can follow.
+        if snapshot and snapshot.partitions and command != "reset":
+            trial = self._ask_all(
+                command, {**options, "apply": False}, theirs | {"apply": False}, timeout
             )
-            if theirs.status != "ok":
+            if trial.status != "ok":
+                return trial
+        if concerns_rows:
+            return self._ask_all(command, options, theirs, timeout)
+        return self._ask(command, options, on_progress, timeout)
+
+    def _ask_all(
+        self,
+        command: str,
+        options: Mapping[str, Any],
+        theirs: Mapping[str, Any],
+        timeout: float | None,
+    ) -> Result:
+        reply = self._ask(command, options, None, timeout)
+        if not (reply.partitions and reply.status == "ok"):
+            return reply
+        removed = reply.removed or 0
+        for name in reply.partitions:
+            part = Commands(self._connection, self._sender, name)._ask(
+                command, theirs, None, timeout
+            )
+            if part.status != "ok":
                 return reply.model_copy(
-                    update={"status": "invalid", "message": f"{name}: {theirs.message}"}
+                    update={"status": "invalid", "message": f"{name}: {part.message}"}
                 )
-        return self._ask("configure", {}, None, timeout).model_copy(update={"command": command})
+            removed += part.removed or 0
+        about = {"command": command, "applied": reply.applied, "removed": removed or reply.removed}
+        return self._ask("configure", {}, None, timeout).model_copy(update=about)
 
     def _ask(
         self,

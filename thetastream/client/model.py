@@ -3,22 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import count, cycle
+from itertools import islice, repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from thetastream.client.commands import Commands, accepted, to_wire
-from thetastream.client.sending import stamp_of
+from thetastream.client.sending import Fields, Unfinished, stamp_of
 from thetastream.client.waiting import Results, check_not_held_up
 from thetastream.errors import InputError, NoDataError
-from thetastream.schemas.documents import Rejection, Result, Snapshot, entry_in
+from thetastream.ingest.names import plain
+from thetastream.schemas.documents import Rejection, Result, Saved, Snapshot
+from thetastream.schemas.entries import MARGINS_PART, VERSION_PART
 from thetastream.schemas.limits import check_id
-from thetastream.schemas.options import ObjectiveOptions, Settings
+from thetastream.schemas.options import ObjectiveOptions, Pinning, Settings
 
 if TYPE_CHECKING:
     from thetastream.core.examples import Array
+    from thetastream.design.design import Design
     from thetastream.ingest.table import Table
-    from thetastream.model.dataset import Dataset
+    from thetastream.model.producers import Producers
+    from thetastream.model.stored import format2
     from thetastream.pictures.scene import Scene
     from thetastream.serving.predictor import Interval, Predictor
 
@@ -38,7 +42,23 @@ class Model(Commands):
         data = gather(X, y, weights, features=features or (), targets=settings.targets)
         if meaning and not self.exists():  # the data says what it means, and nobody else has
             self.submit("configure", meaning)
-        return self.push_tables([data])
+        return self._push_or_resume(data)
+
+    def _push_or_resume(self, data: Table | list[dict[str, Any]]) -> int:
+        """If this very data was cut short before, go on from there."""
+        from thetastream.ingest.wire.outgoing import digest_of, entries_of
+
+        unfinished = self._sender.unfinished.setdefault(self.name, {})
+        done, stamp = unfinished.pop(digest_of(data), (0, None)) if unfinished else (0, None)
+        try:
+            for fields, _ in islice(entries_of(data), done, None):
+                self.send(fields, stamp := stamp or self._sender.stamp(self.name))
+                done, stamp = done + 1, None
+        except BaseException as error:
+            if not isinstance(error, InputError):  # which the same data would only raise again
+                unfinished[digest_of(data)] = Unfinished(done, stamp)
+            raise
+        return len(data)
 
     def push_tables(
         self,
@@ -46,37 +66,37 @@ class Model(Commands):
         on_sent: Callable[[str, Any], None] | None = None,
         *,
         producer: str | None = None,
-        through: Sequence[str] = (),
     ) -> int:
         """Send tables in order, and return how many rows were sent.
 
         `on_sent` is told of each entry: its id, and the rows in it. With a `producer` that names
-        this very data, what an earlier call got through is not sent again. With `through`, the
-        entries go to those models in turn instead, and their ids are given as "model/id".
+        this very data, what an earlier call got through is not sent again.
         """
         from thetastream.ingest.wire.outgoing import entries_of
 
-        models = [self._sibling(name) for name in through] or [self]
-        # The model itself may have taken the first entries, before it had partitions.
-        read = {m: m.producers().get(producer, -1) if producer else -1 for m in {self, *models}}
-        turns = cycle([(model, max(read[model], read[self])) for model in models])
-        entries, sent = (entry for table in tables for entry in entries_of(table)), 0
-        for seq, (fields, rows), (model, done) in zip(count(), entries, turns):
-            if seq > done:
-                stamp = stamp_of(producer, seq) if producer else self._sender.stamp()
-                entry_id = model._log.append(fields | stamp)
+        read, sent = self.read_so_far() if producer else None, 0
+        for seq, (fields, rows) in enumerate(
+            entry for table in tables for entry in entries_of(table)
+        ):
+            if not (producer and read and read.has_read(producer, seq)):
+                entry_id = self.send(fields, stamp_of(producer, seq) if producer else None)
                 sent += len(rows)
                 if on_sent:
-                    on_sent(entry_in(model.name if through else "", entry_id), rows)
-                self._sender.pace(model.name, model._log, fields, model._await_progress)
+                    on_sent(entry_id, rows)
         return sent
+
+    def send(self, fields: Fields, stamp: Fields | None = None) -> str:
+        """Add one entry, and wait if the worker is far behind. Returns its id."""
+        entry_id = self.log.append({**fields, **(stamp or self._sender.stamp(self.name))})
+        self._sender.pace(self.name, self.log, fields, self._await_progress)
+        return entry_id
 
     def sync(
         self, timeout: float | None = None, on_progress: Callable[[Snapshot], None] | None = None
     ) -> Snapshot:
         """The model, once it has learned everything sent so far, to it and to its sources."""
         results = Results(self._connection, self.name, timeout)
-        info, snapshot = self._log.info(), self._published.snapshot()
+        info, snapshot = self.log.info(), self._published.snapshot()
         if not info.length:
             snapshot = self.current()
         while snapshot is None or not info.is_reached_by(snapshot.last_id):
@@ -101,17 +121,23 @@ class Model(Commands):
         why = "no worker has read it yet" if self.exists() else "push some rows first"
         raise NoDataError(f'model "{self.name}" has no data: {why}')
 
-    def predict(self, X: Any, *, id: str | Sequence[str] | None = None) -> Array:
-        """Apply the current θ: a value for each row or, with several targets, a row of them.
+    def predict(
+        self, X: Any, *, id: str | Sequence[str] | None = None, version: int | str | None = None
+    ) -> Array:
+        """Apply the served θ: a value for each row or, with several targets, a row of them.
 
-        With an id for each row, the row waits to be learned when `label` brings its targets.
+        With an id for each row, the row waits to be learned when `label` brings its targets. It
+        does so even if the model has no data yet, and so raises.
         """
-        from thetastream.serving.predictor import Predictor
-
-        predictor = Predictor(self.current())
+        ids = None if id is None else [id] if isinstance(id, str | int) else id
+        try:
+            predictor = self.predictor(version)
+        except NoDataError:
+            if ids is not None:
+                self.remember(ids, self._records_of(X))
+            raise
         predictions = predictor.predict(X)
-        if id is not None:
-            ids = [id] if isinstance(id, str | int) else id
+        if ids is not None:
             self.remember(ids, predictor.records_of(X), predictor.by_target(predictions))
         return predictions
 
@@ -119,13 +145,17 @@ class Model(Commands):
         self,
         ids: Sequence[str],
         rows: Sequence[Mapping[str, Any]],
-        served: Sequence[Mapping[str, float]],
+        served: Sequence[Mapping[str, float]] | None = None,
     ) -> None:
-        """Record rows that were predicted, and what was served for each."""
+        """Record rows that were predicted, and what was served for each, if anything was."""
         if len(ids) != len(rows):
             raise InputError(f"give one id for each row: got {len(ids)} for {len(rows)}")
-        for row_id, row, values in zip(list(map(check_id, ids)), rows, served, strict=True):
-            self._append({"_id": row_id, "_json": to_wire(row), "_served": to_wire(values)})
+        targets = set(map(plain, served[0] if served else self._settings().targets))
+        for row_id, row, values in zip(
+            [*map(check_id, ids)], rows, served or repeat({}), strict=False
+        ):
+            inputs = {name: value for name, value in row.items() if plain(str(name)) not in targets}
+            self._append({"_id": row_id, "_json": to_wire(inputs), "_served": to_wire(values)})
 
     def label(self, id: str, y: Any) -> str:
         """Send the targets of the row predicted under this id: a value, or a dict by target.
@@ -135,37 +165,58 @@ class Model(Commands):
         if isinstance(id, list | tuple):
             raise InputError("a label is for one id: call label once for each")
         if not isinstance(y, Mapping):
-            targets = self.current().settings.targets
+            targets = self._settings().targets
             if len(targets) > 1:
                 raise InputError(f"give a dict with each target: {', '.join(targets)}")
             y = {targets[0]: y}
         return self._append({"_label": check_id(id), "_json": to_wire(y)})
 
-    def predict_interval(self, X: Any, level: float = 0.95) -> Interval:
+    def predict_interval(
+        self, X: Any, level: float = 0.95, *, version: int | str | None = None
+    ) -> Interval:
         """Predictions, and the bounds within which new targets fall with this probability."""
-        return self.interval_predictor().predict_interval(X, level)
+        return self.predictor(version, with_intervals=True).predict_interval(X, level)
 
-    def interval_predictor(self) -> Predictor:
-        """The current version, held in memory."""
-        from thetastream.model.report import interval_predictor
+    def predictor(
+        self, version: int | str | None = None, with_intervals: bool = False
+    ) -> Predictor:
+        """The served version, or one in the history, held in memory."""
+        from thetastream.serving.predictor import Predictor
 
-        return interval_predictor(*self._with_dataset())
+        model = self.current() if version is None else self.version(version)
+        if not with_intervals:
+            return Predictor(model)
+        from thetastream.model.report import margins_of
+        from thetastream.model.stored.codec import load_dataset, load_margins
+
+        if version is None and not (stored := self._stored())[0].pinned:
+            return Predictor(stored[0], margins_of(stored[0], load_dataset(stored[1])))
+        if not (margins := self._published.part(f"{MARGINS_PART}{model.served_version}")):
+            raise InputError(f"version {model.served_version} was kept without intervals")
+        return Predictor(model, load_margins(margins))
+
+    def version(self, version: int | str) -> Saved:
+        """One in the history, by number or name."""
+        from thetastream.model.history import no_such_version
+
+        wanted = Pinning.parse({"version": version}).version
+        names = self._stored()[1].version_names if isinstance(wanted, str) else {}
+        if document := self._published.part(f"{VERSION_PART}{names.get(str(wanted), wanted)}"):
+            return Saved.model_validate_json(document)
+        raise no_such_version(wanted, names)
+
+    def design(self) -> Design:
+        """How the model now reads the rows that are sent to it."""
+        from thetastream.model.stored.codec import load_dataset
+
+        return load_dataset(self._stored()[1], pooled=False).design
 
     def scene(self, objective: ObjectiveOptions | None = None) -> Scene:
         """What pictures of descent are drawn from. J is the model's, or that of `objective`."""
         from thetastream.client.scenes import scene_of
 
-        snapshot, dataset = self._with_dataset()
-        return scene_of(self._connection, snapshot, dataset, objective or snapshot.settings)
-
-    def _with_dataset(self) -> tuple[Snapshot, Dataset]:
-        from thetastream.model.stored.codec import load_dataset
-        from thetastream.model.stored.migration import state_in
-
-        stored = self._published.with_state()
-        if not stored:
-            raise NoDataError(f'model "{self.name}" has no data: push some rows first')
-        return stored[0], load_dataset(state_in(stored[1]))
+        snapshot, state = self._stored()
+        return scene_of(self._connection, snapshot, state, objective or snapshot.settings)
 
     def watch(self) -> Iterator[Result]:
         """Every result from now on."""
@@ -184,22 +235,29 @@ class Model(Commands):
         return found
 
     def producers(self) -> dict[str, int]:
-        """The last `_seq` read from each producer that the model remembers."""
-        from thetastream.model.stored.migration import state_in
+        """The highest `_seq` read from each producer that the model remembers."""
+        read = self.read_so_far()
+        return {name: runs[-1][1] for name, runs in (read.senders | read.files).items()}
 
-        stored = self._published.with_state()
-        known = state_in(stored[1]).producers if stored else None
-        return known.last_seq | known.files if known else {}
+    def read_so_far(self) -> Producers:
+        from thetastream.model.producers import Producers
+        from thetastream.model.stored.codec import load_producers
+
+        try:
+            return load_producers(self._stored()[1])
+        except NoDataError:
+            return Producers()
 
     def backlog(self) -> int:
         """How many entries are still to be read."""
-        return self._log.info().backlog
+        return self.log.info().backlog
 
     def exists(self) -> bool:
         return self._published.exists()
 
     def delete(self) -> bool:
         """Remove the model and its rows. Returns whether there was one."""
+        self._sender.unfinished.pop(self.name, None)
         return self._published.delete()
 
     def backup(self, path: str | Path) -> None:
@@ -219,11 +277,28 @@ class Model(Commands):
         """Raises StoreError, with the reason, if the worker cannot go on with this model."""
         check_not_held_up(self._published, self.name)
 
+    def _stored(self) -> tuple[Snapshot, format2.Model]:
+        from thetastream.model.stored.migration import state_in
+
+        if not (stored := self._published.with_state()):
+            raise NoDataError(f'model "{self.name}" has no data: push some rows first')
+        return stored[0], state_in(stored[1])
+
+    def _settings(self) -> Settings:
+        snapshot = self._published.snapshot()
+        return snapshot.settings if snapshot else Settings()
+
+    def _records_of(self, X: Any) -> list[dict[str, Any]]:
+        from thetastream.ingest.frames import gather
+
+        data = gather(X, features=self._settings().features or ())
+        return data if isinstance(data, list) else data.records()
+
     def _sibling(self, name: str) -> Model:
         return Model(self._connection, self._sender, name)
 
     def _append(self, fields: Mapping[str, bytes | str]) -> str:
-        return self._log.append({**fields, **self._sender.stamp()})
+        return self.log.append({**fields, **self._sender.stamp(self.name)})
 
     def _await_progress(self) -> None:
         Results(self._connection, self.name).expect()

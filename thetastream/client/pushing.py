@@ -1,35 +1,39 @@
-"""A file's rows into a model, each once, however often the file is pushed."""
+"""A file's rows into a model, each once, however often and in whatever form it is pushed."""
 
 import hashlib
 import json
-import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from thetastream.client import Client, Model
+from thetastream.client import Client
+from thetastream.client.files import PushedFiles
 from thetastream.client.partitions import set_up
-from thetastream.errors import InputError
-from thetastream.ingest.files import FileTables
+from thetastream.errors import InputError, NoDataError, StoreError
 from thetastream.ingest.files.opening import open_table
 from thetastream.ingest.names import find_columns
-from thetastream.ingest.table import Table
+from thetastream.ingest.rows import Rows
+from thetastream.ingest.table import WEIGHT, Mask, Table
 from thetastream.ingest.wire.outgoing import CELLS_PER_ENTRY
-from thetastream.schemas.documents import Rejection, RejectionCount, Snapshot
+from thetastream.model.tally import Tally
+from thetastream.schemas.documents import RejectionCount, Snapshot
 
 Advance = Callable[[str, float, float | None], None]  # a label, the work done, and its total
 
 
 @dataclass
 class Pushed:
+    """The counts are of this file's rows alone."""
+
     model: Snapshot
     sent: int
     skipped: int  # rows that an earlier push had sent
     learned: int
     rejected: int
     reasons: list[RejectionCount]
+    removed: int  # rows of the model that left it, to be replaced or under the new settings
 
 
 class FilePush:
@@ -49,67 +53,136 @@ class FilePush:
         if before:
             options = {"targets": before.settings.targets, **options}
         self.tables, meaning = open_table(file, drop, options)
-        changes = _changes(meaning, before) if before else meaning
-        self._before = set_up(client, name, before, changes, partitions)
+        self._changes = _changes(meaning, before) if before else meaning
+        self._before = set_up(client, name, before, self._changes, partitions)
+        self._removed = max(0, before.rows - self._before.rows) if before else 0
+        self._rows = self._sent = 0  # of the file's
 
-    def run(self, again: bool = False, advance: Advance = lambda *progress: None) -> Pushed:
+    def run(
+        self, again: bool = False, replace: bool = False, advance: Advance = lambda *progress: None
+    ) -> Pushed:
         """Send the rows that the model has not read, and wait until it has learned them."""
-        before, parts, lines = self._before, self._before.partitions, _FileLines()
+        if again and replace:
+            raise InputError("give --again or --replace, not both")
 
-        def send(producer: str) -> int:
-            chunks = lines.counting(self.tables, advance)
-            return self._model.push_tables(chunks, lines.record, producer=producer, through=parts)
+        def note_sent(rows: int) -> None:
+            self._sent += rows
+            advance(f"sent {self._sent:,} rows", self._sent, None)
 
         def show_progress(now: Snapshot) -> None:
-            done = now.rows + now.rejected - before.rows - before.rejected
-            advance(f"learned {done:,} of {sent:,} rows", done, sent)
+            done = now.rows + now.rejected - self._before.rows - self._before.rejected
+            advance(f"learned {done:,} of {self._sent:,} rows", done, self._sent)
 
-        latest, following = _producers(self.tables, [self._model, *map(self._client.model, parts)])
-        sent = send(latest)
+        files, known = self._files(), None
+        stem = self._stem(None)
+        copy = max(
+            (int(name.removeprefix(stem)) for name in files.producers if stem in name), default=0
+        )
+        earlier = files.earlier()
+        is_noted = any(each.is_whole and each.producer == f"{stem}1" for each in earlier)
+        # A file with the same bytes is known by its entries' numbers alone.
+        if (
+            not again
+            and (not copy or (copy == 1 and is_noted))
+            and any(stem not in e.producer for e in earlier)
+        ):
+            files, known = self._recognised(files, replace)
+        producer = f"{self._stem(known)}{copy or 1}"
+        sent = files.send(self._tables(known), producer, note_sent)
         if again and not sent:
-            sent = send(following)
-        after = self._model.sync(on_progress=show_progress)
+            sent = files.send(self._tables(None), producer := f"{stem}{copy + 1}", note_sent)
 
-        skipped, reasons = lines.rows - sent, list(_new_reasons(before, after, lines))
-        learned, rejected = after.rows - before.rows, after.rejected - before.rejected
-        if skipped and not after.rows:  # the reasons are as they were the first time
-            rejected, reasons = after.rejected, after.rejected_by_reason
-        return Pushed(after, sent, skipped, learned, rejected, reasons)
+        cut_short = StoreError(
+            f'model "{self._model.name}" was reset or deleted during the push, and so lacks part '
+            f"of the file; push it again{' without --again' * again} to complete it"
+        )
+        try:
+            after = self._model.sync(on_progress=show_progress)
+        except NoDataError:
+            raise cut_short from None
+        now = self._files()
+        relied_on = files.producers if known is not None else []
+        if not all(now.has_read(producer, seq) for seq in range(max(sent, default=-1) + 1)) or (
+            relied_on and set(now.producers).isdisjoint(relied_on)
+        ):
+            raise cut_short
+        # New settings, or a first success, give the rows that were sent before another outcome.
+        is_afresh = not self._before.rows or bool(self._changes)
+        counts = self._count(
+            files, after, None if is_afresh else known, None if is_afresh else sent
+        )
+        return Pushed(after, self._sent, self._rows - self._sent, *counts, self._removed)
 
+    def _files(self) -> PushedFiles:
+        return PushedFiles(self._model, list(map(self._client.model, self._before.partitions)))
 
-def _producers(tables: FileTables, models: Iterable[Model]) -> tuple[str, str]:
-    """The producer of this file's latest copy in the models, or of its first; and of the next."""
-    digest = hashlib.sha256(repr((tables.identity(), CELLS_PER_ENTRY)).encode()).hexdigest()
-    stem = f"file:{digest[:32]}."
-    known = (name.removeprefix(stem) for m in models for name in m.producers() if stem in name)
-    latest = max(map(int, filter(str.isdecimal, known)), default=1)
-    return f"{stem}{latest}", f"{stem}{latest + 1}"
+    def _stem(self, known: Mask | None) -> str:
+        """How the producers start that send these bytes' rows, less any that are known."""
+        digest = hashlib.sha256(repr((self.tables.identity(), CELLS_PER_ENTRY)).encode())
+        digest.update(b"" if known is None else np.packbits(known).tobytes())
+        return f"file:{digest.hexdigest()[:32]}."
 
+    def _recognised(self, files: PushedFiles, replace: bool) -> tuple[PushedFiles, Mask | None]:
+        found = files.recognise(self.tables)
+        if replace and found.shrunk:
+            self._removed += (
+                self._model.forget(producers=files.copies_of(found.shrunk)).removed or 0
+            )
+            found = (files := self._files()).recognise(self.tables)
+        is_unsure = not all(each.is_whole for each in found.akin) and not found.known.all()
+        if found.changed or is_unsure:
+            how = (
+                f"with {found.changed:,} of its rows changed"
+                if found.changed
+                else "too long ago to tell which rows"
+            )
+            raise InputError(
+                f'nothing was sent: model "{self._model.name}" has read {self.tables.label} '
+                f"before, {how}; give --replace to forget the earlier copy, or --again to add this "
+                "one as well"
+            )
+        return files, found.known if found.known.any() else None
 
-class _FileLines:
-    """The file's line for each row of each entry. Lines step evenly, so they pack very small."""
+    def _tables(self, known: Mask | None) -> Iterator[Table]:
+        self._rows = 0
+        for table in self.tables:
+            start, self._rows = self._rows, self._rows + len(table)
+            yield table if known is None else table.only(np.flatnonzero(~known[start : self._rows]))
 
-    def __init__(self) -> None:
-        self._steps: dict[str, bytes] = {}
-        self.rows = 0  # in the file, sent or not
-
-    def counting(self, tables: Iterable[Table], advance: Advance) -> Iterator[Table]:
-        self.rows = 0
-        for table in tables:
-            self.rows += len(table)
-            yield table
-            advance(f"sent {self.rows:,} rows", self.rows, None)
-
-    def record(self, entry: str, table: Table) -> None:
-        if table.lines is not None:
-            steps = np.diff(table.lines, prepend=0).astype(np.int64)
-            self._steps[entry] = zlib.compress(steps.tobytes(), 1)
-
-    def locate(self, rejection: Rejection) -> Rejection:
-        if rejection.entry not in self._steps:  # another producer's
-            return rejection
-        steps = np.frombuffer(zlib.decompress(self._steps[rejection.entry]), np.int64)
-        return rejection.model_copy(update={"line": int(steps[: rejection.row].sum())})
+    def _count(
+        self,
+        files: PushedFiles,
+        after: Snapshot,
+        known: Mask | None,
+        entries: Collection[int] | None,
+    ) -> tuple[int, int, list[RejectionCount]]:
+        """How many rows were learned and refused, and why: the model's totals have others' too."""
+        rows = self._rows if entries is None else self._sent
+        is_clean = after.rejected_by_reason == (
+            self._before.rejected_by_reason if entries is not None else []
+        )
+        if not rows or (is_clean and WEIGHT not in self.tables.names and rows <= after.rows):
+            return rows, 0, []
+        if not after.rows and not after.design["terms"]:
+            own = [each for each in after.rejected_by_reason if not each.example.field]
+            if own:  # there are no columns to check a row against
+                return 0, rows, own
+        designs = {home: home.design() for home in files.homes}
+        learned, refused = 0, Tally()
+        for seq, home, _, table in files.dealt(self._tables(known)):
+            if entries is None or seq in entries:
+                checked = Rows.of(table, learned + refused.count)
+                usable, refusals = designs[home].check(checked)
+                learned, refused = (
+                    learned + len(usable),
+                    refused.counting(checked.origins.locate(refusals)),
+                )
+        if learned > after.rows:
+            raise StoreError(
+                f'model "{after.model}" refused rows of this file before, and no longer has them '
+                "buffered to learn; reset it, and push the file again"
+            )
+        return learned, refused.count, refused.reasons
 
 
 def _changes(meaning: dict[str, Any], model: Snapshot) -> dict[str, Any]:
@@ -130,10 +203,3 @@ def _changes(meaning: dict[str, Any], model: Snapshot) -> dict[str, Any]:
 
 def _same_columns(these: list[str], those: list[str]) -> bool:
     return len(these) == len(those) and None not in find_columns(tuple(these), tuple(those))
-
-
-def _new_reasons(before: Snapshot, after: Snapshot, lines: _FileLines) -> Iterator[RejectionCount]:
-    earlier = {each.example.kind: each.count for each in before.rejected_by_reason}
-    for each in after.rejected_by_reason:
-        if (count := each.count - earlier.get(each.example.kind, 0)) > 0:
-            yield RejectionCount(count=count, example=lines.locate(each.example))

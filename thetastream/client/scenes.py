@@ -2,8 +2,8 @@
 
 from thetastream.ingest.wire.entries import Entries
 from thetastream.model.admission import admitted
-from thetastream.model.dataset import Dataset
-from thetastream.model.stored.codec import load_journal
+from thetastream.model.stored import format2
+from thetastream.model.stored.codec import load_dataset, load_journal
 from thetastream.pictures.sampler import Sampler
 from thetastream.pictures.scene import Scene
 from thetastream.schemas.documents import Snapshot
@@ -19,8 +19,9 @@ _MOST_SOURCES = 3
 
 
 def scene_of(
-    connection: Connection, snapshot: Snapshot, dataset: Dataset, objective: ObjectiveOptions
+    connection: Connection, snapshot: Snapshot, state: format2.Model, objective: ObjectiveOptions
 ) -> Scene:
+    dataset = load_dataset(state)
     settings, sampler = snapshot.settings, Sampler(dataset.reach)
     ends = dict.fromkeys(settings.sources[:_MOST_SOURCES], "+") | {snapshot.model: snapshot.last_id}
     for name, last_id in ends.items() if dataset.rows else ():
@@ -28,5 +29,7 @@ def scene_of(
         if latest := connection.script("latest", [keys.input], last_id, _MOST_ENTRIES, _MOST_BYTES):
             page = page_of(to_resp(latest[::-1]))
             journal = load_journal(Log(connection, keys).journal(page.id(0), page.id(-1)))
-            sampler.add(dataset.design, admitted(Entries(page).decode(), journal))
+            forgotten = state.forgotten if name == snapshot.model else []
+            rows = admitted(Entries(page).decode(), journal, settings.targets, forgotten)
+            sampler.add(dataset.design, rows)
     return Scene.of(dataset, objective, sampler)

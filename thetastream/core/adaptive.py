@@ -29,7 +29,8 @@ from thetastream.core.compiled import (
 from thetastream.core.examples import Array, Examples
 from thetastream.core.feature_map import FeatureMap
 from thetastream.core.objective import Objective, gradient, shrink, tracked_threshold, value
-from thetastream.core.rule import StepRule
+from thetastream.core.rule import ROUNDING, StepRule, varies
+from thetastream.core.screening import is_wild, new_screen
 
 _LANES, _LEARNERS = 8, 6
 _SLOPE_RATES = np.array([0.3, 0.05, 0.05, 1.0, 10.0, 1.0])  # shared among the features
@@ -41,23 +42,31 @@ _LOSS_SHARE = 1 / 200  # of the latest row, in a recent loss
 
 @inlined
 def _observe(
-    X: Array, i: int, share: float, centred: bool, moments: Array, offsets: Array, scaled: Array
+    X: Array,
+    i: int,
+    share: float,
+    fading: float,
+    centred: bool,
+    moments: Array,
+    offsets: Array,
+    scaled: Array,
 ) -> tuple[float, int, bool]:
-    """Move the mean and variance by a row, and fill `offsets` and `scaled`, x over variance.
+    """Move the mean and variance by a row, and fill `scaled`, x over variance.
 
-    Returns its squared standardised length, how many features vary, and whether one leapt.
+    Returns its squared standardised length, how many features vary, and whether one leapt. A
+    feature that stands still keeps the variance that `fading` would take, or its steps would grow.
     """
     length, varying, leaps = 0.0, 0, 0
     for j in range(len(offsets)):
-        offsets[j] = X[i, j] - moments[0, j]
+        is_still = abs(X[i, j] - moments[3, j]) <= ROUNDING * abs(X[i, j])
         moments[0, j] += share * offsets[j] * centred
         remaining = offsets[j] * (1 - share * centred)
-        moments[2, j] = moments[1, j]
-        moments[1, j] += share * (offsets[j] * remaining - moments[1, j])
-        varies = moments[1, j] > 1e-250
-        scaled[j] = remaining / moments[1, j] if varies else 0.0
+        moments[2, j], moments[3, j] = moments[1, j], X[i, j]
+        moments[1, j] += (share - fading * is_still) * (offsets[j] * remaining - moments[1, j])
+        does_vary = varies(moments[0, j], moments[1, j])
+        scaled[j] = remaining / moments[1, j] if does_vary else 0.0
         length += scaled[j] * remaining
-        varying += varies
+        varying += does_vary
         leaps += moments[1, j] > 4 * moments[2, j]
     return length, varying, leaps > 0
 
@@ -88,7 +97,7 @@ def _finish_step(
     rates: Array,
     moments: Array,
     batched: bool,
-    blend: float,
+    age: float,
     objective: Objective,
 ) -> None:
     """Take any steps that waited, apply the penalties, and move the averages."""
@@ -104,8 +113,8 @@ def _finish_step(
             rates[target, lane] = 0.0
         for lane in range(_LEARNERS, _LANES):
             for j in range(thetas.shape[2]):
-                thetas[target, lane, j] += blend * (
-                    thetas[target, lane - 2, j] - thetas[target, lane, j]
+                thetas[target, lane, j] += (
+                    8 / (age + 6) * (thetas[target, lane - 2, j] - thetas[target, lane, j])
                 )
 
 
@@ -119,7 +128,7 @@ def _serving(losses: Array, target: int) -> int:
 
 @kernel(
     *(IN_MATRIX, IN_MATRIX, IN_VECTOR, MATRIX),
-    *(MATRIX, VECTOR, CUBE, CUBE, MATRIX, MATRIX, MATRIX, VECTOR),
+    *(MATRIX, VECTOR, CUBE, CUBE, MATRIX, MATRIX, MATRIX, VECTOR, MATRIX, VECTOR),
     *(INT, StepRule(), Objective(), FLOAT, BOOL),
 )
 def _descend(
@@ -135,26 +144,38 @@ def _descend(
     pending_losses: Array,
     losses: Array,
     thresholds: Array,
+    ranges: Array,
+    screen: Array,
     seen: int,
     rule: StepRule,
     objective: Objective,
     softness: float,
     is_yes_no: bool,
 ) -> None:
-    offsets, scaled = np.empty(X.shape[1]), np.empty(X.shape[1])
+    offsets, scaled, errors = np.empty(X.shape[1]), np.empty(X.shape[1]), np.zeros(Y.shape[1])
     batch_size, retention, kind = rule.batch_size, rule.retention, objective.loss_number
     batched, waiting = batch_size > 1, seen % batch_size
-    moving = pending if batched else thetas
+    moving, age = pending if batched else thetas, 1 + totals[1] / batch_size
     for i in range(len(X)):
-        is_first = totals[0] == 0
-        totals[0], totals[1] = retention * totals[0] + weights[i], retention * totals[1] + 1
-        share, age = weights[i] / totals[0], 1 + totals[1] / batch_size
-        length, varying, leapt = _observe(
-            X, i, share, objective.intercept, moments, offsets, scaled
-        )
+        for j in range(len(offsets)):
+            offsets[j] = X[i, j] - moments[0, j]
         for target in range(len(thetas)):
             best = _serving(losses, target)
             H[i, target] = thetas[target, best, 0] + _rise(thetas, target, best, offsets)
+            errors[target] = 0.0 if is_yes_no or not totals[0] else abs(H[i, target] - Y[i, target])
+        waiting = (waiting + 1) % batch_size if batched else 0
+        if not weights[i] or is_wild(X, i, errors, ranges, screen):
+            if batched and not waiting:
+                _finish_step(thetas, pending, pending_rates, moments, batched, age, objective)
+            continue
+
+        is_first = totals[0] == 0
+        totals[0], totals[1] = retention * totals[0] + weights[i], retention * totals[1] + 1
+        share, age = weights[i] / totals[0], 1 + totals[1] / batch_size
+        fading = 0.0 if retention == 1 else share * (1 - min(1.0, totals[1] / (seen + i + 1)))
+        length, varying, leapt = _observe(
+            X, i, share, fading, objective.intercept, moments, offsets, scaled
+        )
         if leapt and not is_first:
             _temper(thetas, moments)
             _temper(pending, moments)
@@ -191,10 +212,8 @@ def _descend(
                     moving[target, lane, 1 + j] -= slope_rate * error * scaled[j]
                 pending_rates[target, lane] += damping * slope_rate
 
-        waiting += 1
-        if waiting == batch_size:
-            waiting = 0
-            _finish_step(thetas, pending, pending_rates, moments, batched, 8 / (age + 6), objective)
+        if not waiting:
+            _finish_step(thetas, pending, pending_rates, moments, batched, age, objective)
             for target in range(len(thetas)):
                 for lane in range(_LANES):
                     losses[target, lane] = pending_losses[target, lane]
@@ -202,7 +221,7 @@ def _descend(
 
 @dataclass(frozen=True)
 class Adaptive:
-    moments: Array  # each feature's mean, its variance, and its variance a row ago
+    moments: Array  # each feature's mean and variance; and a row ago, its variance and value
     totals: Array  # the weight and the count of the rows so far, less what is forgotten
     thetas: Array  # targets × lanes × (level, then slopes)
     pending: Array  # the steps of a part batch
@@ -210,6 +229,8 @@ class Adaptive:
     pending_losses: Array
     losses: Array  # recent, as of the last step
     thresholds: Array
+    ranges: Array  # with `screen`, what a wild row is known by
+    screen: Array
     seen: int = 0
     diverged = False
 
@@ -222,7 +243,8 @@ class Adaptive:
         thetas = np.repeat(centred[:, None], _LANES, axis=1)
         zeros, totals = np.zeros((len(theta), _LANES)), np.array([weight, rows], float)
         pending = np.zeros(thetas.shape)
-        return cls(moments[[0, 1, 1]], totals, thetas, pending, zeros, zeros, zeros, thresholds)
+        steps = thetas, pending, zeros, zeros, zeros, thresholds
+        return cls(moments[[0, 1, 1, 0]], totals, *steps, *new_screen(moments.shape[1], len(theta)))
 
     @property
     def theta(self) -> Array:
@@ -231,8 +253,15 @@ class Adaptive:
         return best
 
     def mapped(self, change: FeatureMap, centred: bool) -> "Adaptive":
-        moments, thetas = change.moments(self.moments, centred), change.theta(self.thetas)
-        return replace(self, moments=moments, thetas=thetas, pending=change.theta(self.pending))
+        moments = np.vstack(
+            [change.moments(self.moments[:3], centred), change.rows(self.moments[3])]
+        )
+        thetas, pending, ranges = (
+            change.theta(self.thetas),
+            change.theta(self.pending),
+            change.rows(self.ranges),
+        )
+        return replace(self, moments=moments, thetas=thetas, pending=pending, ranges=ranges)
 
     def learn(
         self, rows: Examples, rule: StepRule, objective: Objective

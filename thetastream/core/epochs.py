@@ -27,7 +27,7 @@ class Passes:
         while True:
             rows = self.examples[self.shuffler.permutation(m)] if self.shuffler else self.examples
             descent = descent.learn_pass(rows, rule, objective)
-            yield np.full_like(theta, np.inf) if descent.diverged else descent.theta
+            yield np.full_like(theta, np.inf) if descent.stopped else descent.latest
 
     def stable_rate(self, J: Cost, rule: StepRule) -> float:
         """An α below which no step can overshoot its own rows."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
-EntryIds = NDArray[np.uint64]  # for each row, the two halves of its stream entry's id
+EntryIds = NDArray[np.uint64]  # for each row, its entry's id, and its number there or 0 if alone
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +20,7 @@ class Examples:
     weights: Array | None = None
     entries: EntryIds | None = None
     times: Array | None = None  # in seconds since 1970
+    served: Array | None = None  # what was predicted for each, or NaN if this model's θ served
 
     def __len__(self) -> int:
         return len(self.X)
@@ -33,24 +34,17 @@ class Examples:
 
     @classmethod
     def join(cls, parts: Sequence["Examples"]) -> "Examples":
-        """Where only some parts have them, the others' weights are 1, and ids and times 0."""
-
-        def joined(name: str, default: int) -> Any:
-            columns = [getattr(part, name) for part in parts]
-            if (like := next((each for each in columns if each is not None), None)) is None:
-                return None
-            return np.concatenate(
-                [
-                    np.full_like(like, default, shape=(len(part), *like.shape[1:]))
-                    if each is None
-                    else each
-                    for part, each in zip(parts, columns, strict=True)
-                ]
-            )
 
         if len(parts) == 1:
             return parts[0]
-        return cls(*(joined(name, name == "weights") for name in vars(parts[0])))
+        columns, sizes = (
+            zip(*(vars(part).values() for part in parts), strict=True),
+            [*map(len, parts)],
+        )
+        defaults = 0, 0, 1, 0, 0, np.nan
+        return cls(
+            *(stacked(c, sizes, default) for c, default in zip(columns, defaults, strict=True))
+        )
 
     def contiguous(self) -> tuple[Array, Array, Array]:
         """X, Y and the weights, laid out as the compiled kernels need them."""
@@ -58,6 +52,18 @@ class Examples:
             np.require(a, requirements=["C", "A"]) for a in (self.X, self.Y, self.each_weight())
         )
         return X, Y, weights
+
+
+def stacked(parts: Sequence[Any], sizes: Sequence[int], default: float) -> Any:
+    """One below another, with the default for any that are None; or None if all are."""
+    if (like := next((part for part in parts if part is not None), None)) is None:
+        return None
+    return np.concatenate(
+        [
+            np.full_like(like, default, shape=(size, *like.shape[1:])) if part is None else part
+            for part, size in zip(parts, sizes, strict=True)
+        ]
+    )
 
 
 def predict(theta: Array, X: Array) -> Array:

@@ -38,11 +38,29 @@ class Inference:
             variances[np.append(True, unsettled)] = np.nan
         return np.outer(self.residual_std, np.sqrt(variances / self.J.weight))
 
-    def margins(self, X: Array, level: float) -> Array:
+    def margins(self) -> "Margins":
+        J, residuals = self.J, (self.residual_std, self.spare_rows)
+        return Margins(
+            J.mean[: J.d], J.solution.whitener, J.weight, J.objective.intercept, *residuals
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Margins:
+    """All that prediction intervals need."""
+
+    mean: Array
+    whitener: Array
+    weight: float
+    intercept: bool
+    residual_std: Array
+    spare_rows: int
+
+    def __call__(self, X: Array, level: float) -> Array:
         """Half the width of the interval that holds a new row's targets with this probability."""
         from scipy.special import stdtrit  # slow to load, and seldom needed
 
         quantile = stdtrit(self.spare_rows, (1 + level) / 2)
-        whitened = (X - self.J.mean[: self.J.d]) @ self.J.solution.whitener
-        leverage = (self.J.objective.intercept + column_norms(whitened.T) ** 2) / self.J.weight
+        whitened = (X - self.mean) @ self.whitener
+        leverage = (self.intercept + column_norms(whitened.T) ** 2) / self.weight
         return np.outer(quantile * np.sqrt(1 + leverage), self.residual_std)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.linalg import lapack, svd
 
 from thetastream.core.examples import Array
+from thetastream.core.rule import ROUNDING
 from thetastream.core.triangles import column_norms, reciprocal_condition, triangulate
 
 _RANK_TOLERANCE = 1e-12  # a direction this flat holds only the rounding of the data
@@ -37,7 +38,7 @@ def solve(factor: Array, mean: Array, d: int) -> Solution:
     spread = column_norms(factor[:, :d])
     # A value's rounding error grows with its size, so a large mean hides a small spread.
     scale = spread + 1e-3 * np.abs(mean[:d])
-    varies = spread > np.maximum(_RANK_TOLERANCE * scale, _LEAST_SPREAD)
+    varies = spread > np.maximum(ROUNDING * np.abs(mean[:d]), _LEAST_SPREAD)
     slopes, collinear = np.zeros((d, len(factor) - d)), np.zeros(d, dtype=bool)
     size = int(np.count_nonzero(varies))
     if size < d:

@@ -1,12 +1,14 @@
 """How steps are taken, and standardised coordinates to take them in."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from thetastream.core.compiled import inlined
 from thetastream.core.examples import Array
+
+ROUNDING = 1e-14  # a change of this share of a value may come of how it was worked out
 
 
 class StepRule(NamedTuple):
@@ -24,6 +26,12 @@ def rate_at(rule: StepRule, step: int) -> float:
     return float(rule.alpha / step**rule.decay) if rule.decay else rule.alpha
 
 
+@inlined
+def varies(mean: Any, variance: Any) -> Any:
+    """By more than rounding."""
+    return variance > (ROUNDING * mean) ** 2 + 1e-250
+
+
 @dataclass(frozen=True)
 class Scaling:
     """The coordinates z = (x − centre) / spread."""
@@ -33,7 +41,7 @@ class Scaling:
 
     @classmethod
     def of(cls, mean: Array, variance: Array) -> "Scaling":
-        return cls(mean, np.sqrt(np.where(variance > 0, variance, 1.0)))
+        return cls(mean, np.sqrt(np.where(varies(mean, variance), variance, 1.0)))
 
     def features(self, X: Array) -> Array:
         return (X - self.centre) / self.spread

@@ -8,7 +8,7 @@ from thetastream.core.compiled import BOOL, FLOAT, IN_MATRIX, IN_VECTOR, MATRIX,
 from thetastream.core.examples import Array, Examples
 from thetastream.core.feature_map import FeatureMap
 from thetastream.core.objective import Objective
-from thetastream.core.rule import Scaling, StepRule
+from thetastream.core.rule import Scaling, StepRule, varies
 from thetastream.core.textbook import Textbook
 
 
@@ -26,7 +26,8 @@ def _standardise(
             if centred:
                 mean[j] += share * offset
             variance[j] += share * (offset * (X[i, j] - mean[j]) - variance[j])
-            Z[i, j] = (X[i, j] - mean[j]) / np.sqrt(variance[j]) if variance[j] > 0 else 0.0
+            spread = np.sqrt(variance[j]) if varies(mean[j], variance[j]) else np.inf
+            Z[i, j] = (X[i, j] - mean[j]) / spread
     return total
 
 
@@ -58,6 +59,10 @@ class Scaled:
     def diverged(self) -> bool:
         return self.textbook.diverged
 
+    def is_unstable(self, rows: Examples, rule: StepRule) -> bool:
+        scaled = Examples(Scaling.of(*self.moments).features(rows.X), rows.Y)
+        return self.textbook.is_unstable(scaled, rule)
+
     def mapped(self, change: FeatureMap, centred: bool) -> "Scaled":
         moments = change.moments(self.moments, centred)
         return Scaled(self.textbook.mapped(change, centred), moments, self.weight)
@@ -67,7 +72,7 @@ class Scaled:
         Z, moments, centred = np.empty(X.shape), self.moments.copy(), objective.intercept
         weight = _standardise(X, weights, Z, moments, self.weight, centred)
         textbook, H = self.textbook.learn(Examples(Z, Y, weights), rule, objective)
-        if textbook.diverged:  # the scale stops where θ did, however many rows this read brought
+        if textbook.stopped:  # the scale stops where θ did, however many rows this read brought
             moments = self.moments.copy()
             weight = _standardise(X[: len(H)], weights, Z, moments, self.weight, centred)
         return Scaled(textbook, moments, weight), H

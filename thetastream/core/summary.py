@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import lapack
@@ -9,7 +10,7 @@ from scipy.linalg import lapack
 from thetastream.core.examples import Array, Examples
 from thetastream.core.feature_map import FeatureMap
 from thetastream.core.parallel import in_parallel
-from thetastream.core.triangles import absorb, reciprocal_condition, triangulate
+from thetastream.core.triangles import absorb, column_norms, reciprocal_condition, triangulate
 
 _BLOCK_ROWS, _BLOCK_CELLS = 4096, 2**16  # few enough to stay in the processor's cache
 _NARROW = 24  # fewer columns than this are quicker to copy a column at a time
@@ -39,9 +40,13 @@ class Summary:
     def mean(self) -> Array:
         return self.origin + self.factor[0, 1:] / (self.factor[0, 0] or 1.0)
 
+    @cached_property
+    def variances(self) -> Array:
+        return column_norms(self.factor[1:, 1:]) ** 2 / (self.weight or 1.0)
+
     def add(self, examples: Examples) -> "Summary":
         """The summary of these rows and the earlier ones."""
-        if not len(examples):
+        if not len(examples) or (examples.weights is not None and not examples.weights.any()):
             return self
         moved = self._seen_from(self._mean_with(examples))
         factor = moved._add_by_moments(examples) if len(examples) > _FEW_ROWS else None

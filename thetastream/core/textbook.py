@@ -1,16 +1,45 @@
 """Stochastic and mini-batch descent by the textbook rule."""
 
+from copy import copy
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from thetastream.core.compiled import IN_MATRIX, IN_VECTOR, INT, MATRIX, VECTOR, inlined, kernel
+from thetastream.core import runaway
+from thetastream.core.compiled import (
+    BOOL,
+    IN_MATRIX,
+    IN_VECTOR,
+    INT,
+    MATRIX,
+    VECTOR,
+    inlined,
+    kernel,
+)
 from thetastream.core.examples import Array, Examples
 from thetastream.core.feature_map import FeatureMap
 from thetastream.core.objective import Objective, gradient, shrink, tracked_threshold
 from thetastream.core.rule import StepRule, rate_at
 
-_RUNAWAY = 1e130  # a prediction this large means divergence; stopping here keeps θ finite
+_HOPELESS = 1e130  # stopping at a prediction this large keeps θ finite
+_KEEP_EVERY = 16  # rows, after the first few: a copy of θ costs nearly what a step does
+
+
+@inlined
+def _predicted(theta: Array, target: int, X: Array, i: int) -> float:
+    h: float = theta[target, 0]
+    for j in range(X.shape[1]):
+        h += theta[target, 1 + j] * X[i, j]
+    return h
+
+
+@inlined
+def _length(X: Array, i: int, intercept: bool) -> float:
+    length = 1.0 * intercept
+    for j in range(X.shape[1]):
+        length += X[i, j] ** 2
+    return length
 
 
 @inlined
@@ -22,8 +51,8 @@ def _add_row(sums: Array, target: int, amount: float, X: Array, i: int, intercep
 
 @kernel(
     *(IN_MATRIX, IN_MATRIX, IN_VECTOR, MATRIX),
-    *(MATRIX, MATRIX, MATRIX, VECTOR, IN_VECTOR),
-    *(INT, StepRule(), Objective()),
+    *(MATRIX, MATRIX, MATRIX, VECTOR, MATRIX, MATRIX, IN_VECTOR),
+    *(INT, StepRule(), Objective(), BOOL),
 )
 def _descend(
     X: Array,
@@ -34,23 +63,37 @@ def _descend(
     gathered: Array,
     velocity: Array,
     thresholds: Array,
+    sound: Array,
+    watch: Array,
     units: Array,
     seen: int,
     rule: StepRule,
     objective: Objective,
+    is_quadratic: bool,
 ) -> int:
-    """Step through the rows in place. Returns how many were learned before any divergence."""
+    """Step through the rows in place. Returns how many were learned before all hope was lost."""
     d, batch_size = X.shape[1], rule.batch_size
     steps, waiting = divmod(seen, batch_size)
     is_plain = batch_size == 1 and not (rule.momentum or objective.l1 or objective.l2)
     for i in range(len(X)):
         for target in range(len(theta)):
-            h = theta[target, 0]
-            for j in range(d):
-                h += theta[target, 1 + j] * X[i, j]
-            H[i, target] = h
-            if not abs(h) < _RUNAWAY:
+            h = H[i, target] = _predicted(theta, target, X, i)
+            if not abs(h) < _HOPELESS:
                 return i
+            if not runaway.is_sound(watch, target, h, Y[i, target]):
+                rate = rate_at(rule, (seen + i) // batch_size + 1) * (
+                    batch_size if rule.summed else 1
+                )
+                reach = rate * weights[i] * _length(X, i, objective.intercept) * is_quadratic
+                limit = runaway.LIMIT if is_quadratic else runaway.LIMIT_OF_BOUNDED_STEPS
+                runaway.note_unsound(watch, target, reach, limit)
+                if is_plain:
+                    runaway.note_step(watch, target, True)
+                if watch[target, runaway.AWAY]:
+                    H[i, target] = _predicted(sound, target, X, i)
+            elif (seen + i) % _KEEP_EVERY == 0 or seen + i < 8 * _KEEP_EVERY:
+                for j in range(1 + d):
+                    sound[target, j] = theta[target, j]
             if objective.tracks_threshold:
                 thresholds[target] = tracked_threshold(
                     thresholds[target], h - Y[i, target], seen + i + 1
@@ -74,12 +117,14 @@ def _descend(
                 gathered[target, 1 + j] += (
                     batch_size * objective.l2 * theta[target, 1 + j] / units[j] ** 2
                 )
+            beyond = 0.0  # below zero if this step more than undoes the last
             for j in range(1 + d):
-                velocity[target, j] = (
-                    rule.momentum * velocity[target, j] - rate * gathered[target, j]
-                )
+                last = velocity[target, j]
+                velocity[target, j] = rule.momentum * last - rate * gathered[target, j]
                 theta[target, j] += velocity[target, j]
+                beyond += last * (last + velocity[target, j])
                 gathered[target, j] = 0.0
+            runaway.note_step(watch, target, beyond < 0)
             for j in range(d if objective.l1 else 0):
                 pull = rate * batch_size * objective.l1 / units[j] / (1 - rule.momentum)
                 theta[target, 1 + j] = shrink(theta[target, 1 + j], pull)
@@ -90,41 +135,56 @@ def _descend(
 class Textbook:
     """A descent under way. A part batch's gradient is `gathered`, so no rows need be kept."""
 
-    theta: Array
+    latest: Array  # θ, as the rule has it
     gathered: Array
     velocity: Array
     thresholds: Array
+    sound: Array  # the last θ that was
+    watch: Array
     units: Array  # as in `Cost`
     seen: int = 0
-    diverged: bool = False
+    stopped: bool = False
 
     @classmethod
     def start(cls, theta: Array, thresholds: Array) -> "Textbook":
-        zeros = np.zeros(theta.shape)
-        return cls(theta, zeros, zeros, thresholds, np.ones(theta.shape[1] - 1))
+        zeros, watch = np.zeros(theta.shape), runaway.new_watch(len(theta))
+        return cls(theta, zeros, zeros, thresholds, theta, watch, np.ones(theta.shape[1] - 1))
+
+    @property
+    def diverged(self) -> bool:
+        return self.stopped or bool(self.watch[:, runaway.AWAY].any())
+
+    def is_unstable(self, rows: Examples, rule: StepRule) -> bool:
+        """Whether a rise in these rows' errors may be the steps' own doing."""
+        rate = rate_at(rule, self.seen // rule.batch_size + 1) * (
+            rule.batch_size if rule.summed else 1
+        )
+        longest = 1 + float(np.einsum("ij,ij->i", rows.X, rows.X)[-rule.batch_size :].mean())
+        return self.diverged or rate * longest > 2 * (1 + rule.momentum)
+
+    @property
+    def theta(self) -> Array:
+        """To serve."""
+        return np.where(self.watch[:, [runaway.AWAY]] + self.stopped, self.sound, self.latest)
 
     def mapped(self, change: FeatureMap, centred: bool) -> "Textbook":
-        theta, gathered, velocity = map(change.theta, (self.theta, self.gathered, self.velocity))
-        units = np.ones(len(change.copies))
-        return replace(self, theta=theta, gathered=gathered, velocity=velocity, units=units)
+        like_theta = ("latest", "gathered", "velocity", "sound")
+        arrays: Any = {name: change.theta(getattr(self, name)) for name in like_theta}
+        return replace(self, units=np.ones(len(change.copies)), **arrays)
 
     def learn(
         self, rows: Examples, rule: StepRule, objective: Objective
     ) -> tuple["Textbook", Array]:
-        """Learn the rows in order. Also returns each one's h from before, up to any divergence."""
+        """Learn the rows in order. Also returns each one's h from before, up to any stop."""
         H = np.empty(rows.Y.shape)
-        if self.diverged:
+        if self.stopped:
             return self, H[:0]
-        theta, gathered, velocity, thresholds = (
-            each.copy() for each in (self.theta, self.gathered, self.velocity, self.thresholds)
-        )
-        state = theta, gathered, velocity, thresholds, self.units
-        learned = _descend(*rows.contiguous(), H, *state, self.seen, rule, objective)
-        diverged = learned < len(rows) or not np.isfinite(theta).all()
-        after = Textbook(
-            np.nan_to_num(theta) if diverged else theta, *state[1:], self.seen + learned, diverged
-        )
-        return after, H[:learned]
+        *state, _ = (copy(each) for each in vars(self).values())
+        learned = _descend(
+            *rows.contiguous(), H, *state, rule, objective, objective.loss.is_quadratic
+        )  # type: ignore[call-arg]
+        stopped = learned < len(rows) or not np.isfinite(state[0]).all()
+        return replace(Textbook(*state), seen=self.seen + learned, stopped=stopped), H[:learned]
 
     def learn_pass(self, rows: Examples, rule: StepRule, objective: Objective) -> "Textbook":
         """One pass over a whole dataset, whose last batch may be short and does not wait."""

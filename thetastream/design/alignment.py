@@ -1,6 +1,6 @@
 """Rows of many shapes, put back in order under one model's columns."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -10,6 +10,8 @@ from thetastream.errors import suggestion
 from thetastream.ingest.names import find_columns, repeated
 from thetastream.ingest.rows import Origins, Refusal, Rows
 from thetastream.ingest.table import WEIGHT, Mask, Places, Table, Text
+
+_OTHERS_NOTED = 20
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Aligned:
     texts: dict[int, Text]
     places: Places
     origins: Origins
+    others: dict[str, int]  # each field that was not wanted, and the last place that has it
 
     def __len__(self) -> int:
         return len(self.places)
@@ -39,26 +42,27 @@ class Aligned:
     def only(self, rows: slice | Mask | Places) -> "Aligned":
         texts = {j: Text(text.codes[rows], text.strings) for j, text in self.texts.items()}
         blocks = self.inputs[rows], self.targets[rows], self.weights[rows]
-        return Aligned(*blocks, texts, self.places[rows], self.origins)
+        return Aligned(*blocks, texts, self.places[rows], self.origins, self.others)
 
     def examples(self, X: Array) -> Examples:
         """These rows, given their features."""
-        examples = Examples(X, self.targets, self.weights[:, 0] if self.weights.size else None)
-        if self.origins.entries is None or self.origins.times is None:
-            return examples
-        runs = self.origins.runs(self.places)
-        return replace(examples, entries=self.origins.entries[runs], times=self.origins.times[runs])
+        origins, weights = self.origins, self.weights[:, 0] if self.weights.size else None
+        times = None if origins.times is None else origins.times[origins.runs(self.places)]
+        served = None if origins.served is None else origins.served[self.places]
+        return Examples(X, self.targets, weights, origins.ids(self.places), times, served)
 
 
 def align(rows: Rows, wanted: Wanted) -> tuple[Aligned, list[Refusal]]:
     """The rows whose names fit, and the refusals of all the others."""
     refusals, fitting = list(rows.refused), []
+    others: dict[str, int] = {}
     for table, places in rows.parts:
         found = match(table.names, wanted)
         if isinstance(found, Refusal):
             refusals += (found._replace(place=place) for place in places.tolist())
         else:
-            fitting.append((table, found, places))
+            fitting.append((table, found[0], places))
+            others |= {name: max(others.get(name, 0), int(places[-1])) for name in found[1]}
     weighted = any(found[-1] is not None for _, found, _ in fitting)
     tables = [_under(table, found, wanted, weighted) for table, found, _ in fitting]
     if len(tables) == 1:
@@ -69,12 +73,12 @@ def align(rows: Rows, wanted: Wanted) -> tuple[Aligned, list[Refusal]]:
         places = np.concatenate([np.arange(0), *(places for *_, places in fitting)])
         table, places = table.only(order := places.argsort()), places[order]
     inputs, targets, weights = table.blocks
-    return Aligned(inputs, targets, weights, table.texts, places, rows.origins), refusals
+    return Aligned(inputs, targets, weights, table.texts, places, rows.origins, others), refusals
 
 
 @lru_cache(maxsize=256)
-def match(names: tuple[str, ...], wanted: Wanted) -> list[int | None] | Refusal:
-    """The places of the inputs, the targets and the weight; or why no such row can be used."""
+def match(names: tuple[str, ...], wanted: Wanted) -> tuple[list[int | None], list[str]] | Refusal:
+    """The places of the inputs, targets and weight, and the other names; or why none can serve."""
     if (twice := repeated(names)) is not None:
         return Refusal(0, "the field is named twice", twice)
     columns = (*wanted.inputs, *wanted.targets)
@@ -93,7 +97,7 @@ def match(names: tuple[str, ...], wanted: Wanted) -> list[int | None] | Refusal:
             hint = suggestion(name, others or (names if name in wanted.targets else ()))
             if is_needed or hint:
                 return Refusal(0, "the row lacks this column" + hint, name)
-    return [*found, weight if wanted.targets else None]
+    return [*found, weight if wanted.targets else None], others[:_OTHERS_NOTED]
 
 
 def _under(table: Table, found: list[int | None], wanted: Wanted, weighted: bool) -> Table:

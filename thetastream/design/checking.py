@@ -14,6 +14,8 @@ from thetastream.ingest.rows import Refusal
 from thetastream.ingest.table import UNREADABLE, WEIGHT, Mask, Text
 from thetastream.schemas.limits import MAX_MAGNITUDE, MAX_NAME_LENGTH
 
+MISSING = "the value is missing or NaN"
+
 
 def usable(rows: Aligned, terms: Sequence[Term], spec: RowSpec) -> tuple[Aligned, list[Refusal]]:
     """The rows that can be learned and have some weight, and the first reason against any other."""
@@ -88,5 +90,5 @@ def _explain(
     if text and text.codes[row] == UNREADABLE:
         return "expected a number or text, not a list, an object or bytes that are not UTF-8", ""
     if number != number:
-        return "the value is missing or NaN", ""
+        return MISSING, ""
     return f"expected a finite number within ±{MAX_MAGNITUDE:g}", number

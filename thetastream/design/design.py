@@ -62,8 +62,18 @@ class Design:
         uses = Counter(map("".join, pairs))
         return [(name if uses[name + part] == 1 else quoted(name)) + part for name, part in pairs]
 
+    @cached_property
+    def places(self) -> dict[str, int]:
+        """Of each number column among the features, and then of each target after them."""
+        numbers = {
+            t.column: int(s[0])
+            for t, s in zip(self.terms, self.slots, strict=True)
+            if isinstance(t, Number)
+        }
+        return numbers | {y: len(self.features) + j for j, y in enumerate(self.spec.targets)}
+
     def check(self, rows: Rows) -> tuple[Aligned, list[Refusal]]:
-        aligned, unfit = align(rows, self._wanted)
+        aligned, unfit = align(self.spec.within_bounds(rows), self._wanted)
         terms = self.terms
         if all(isinstance(term, Undecided) for term in terms):  # so there is nothing to learn from
             terms = [Number(column) for column in self.columns]

@@ -9,9 +9,12 @@ from thetastream.core.examples import Array
 from thetastream.core.losses import LOSSES
 from thetastream.design.alignment import Aligned
 from thetastream.design.spelling import YES_NO, missing_words
-from thetastream.ingest.cells import parse_column
-from thetastream.ingest.names import plain
+from thetastream.ingest.cells import numeral, parse_column
+from thetastream.ingest.names import find_columns, plain
+from thetastream.ingest.rows import Refusal, Rows
 from thetastream.schemas.options import Settings
+
+OUT_OF_BOUNDS = "the value is outside the bounds"
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,7 @@ class RowSpec:
     features: list[str] | None
     categorical: list[str]
     na: list[str]
+    bounds: dict[str, tuple[float | None, float | None]]
     fills: bool  # a missing feature is filled in
     yes_no: bool  # the targets are probabilities
     intercept: bool
@@ -28,7 +32,7 @@ class RowSpec:
     def of(cls, settings: Settings) -> "RowSpec":
         named = settings.targets, settings.features, settings.categorical, settings.na
         yes_no = LOSSES[settings.loss].is_yes_no
-        return cls(*named, settings.missing == "mean", yes_no, settings.intercept)
+        return cls(*named, settings.bounds, settings.missing == "mean", yes_no, settings.intercept)
 
     @cached_property
     def missing_words(self) -> frozenset[str]:
@@ -38,6 +42,27 @@ class RowSpec:
     def missing_numbers(self) -> Array:
         numbers = parse_column(self.na)[0]
         return numbers[np.isfinite(numbers)]
+
+    def within_bounds(self, rows: Rows) -> Rows:
+        """With the others refused. That turns on no column's kind, so they have no vote either."""
+        outside: dict[int, Refusal] = {}
+        for table, places in rows.parts if self.bounds else ():
+            found = find_columns(table.names, list(self.bounds))
+            for (column, (low, high)), j in zip(self.bounds.items(), found, strict=True):
+                values = np.empty(0) if j is None else table.numbers([j])[:, 0]
+                is_out = (values < (-np.inf if low is None else low)) | (
+                    values > (np.inf if high is None else high)
+                )
+                ends = ", ".join("null" if end is None else numeral(end) for end in (low, high))
+                reason = f"{OUT_OF_BOUNDS} [{ends}]"
+                for i in np.flatnonzero(is_out & ~np.isin(values, self.missing_numbers)).tolist():
+                    outside.setdefault(
+                        places[i], Refusal(places[i], reason, column, numeral(float(values[i])))
+                    )
+        if not outside:
+            return rows
+        inside = rows.at(list(outside), invert=True)
+        return replace(inside, refused=[*inside.refused, *outside.values()])
 
     def interpret(self, rows: Aligned) -> Aligned:
         """The rows with every spelling of missing as an empty cell, and yes and no as numbers."""

@@ -9,7 +9,8 @@ from thetastream.ingest.names import plain
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "?"})
 YES_NO = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_MONTH = rf"({'|'.join(MONTHS)})[a-z]*\.?"
 _DATE = re.compile(
     rf"""(\w+,?\ )?
     ( \d{{1,4}} (?P<mark>[-/.]) \d{{1,2}} (?P=mark) \d{{1,4}}\b   # 2024-01-31, 31.01.24, 18.00.00

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, compress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from thetastream.core.examples import Array, EntryIds
+from thetastream.core.examples import Array, EntryIds, stacked
 from thetastream.ingest.table import Places, Table
 from thetastream.schemas.documents import Rejection
 
@@ -25,10 +25,22 @@ class Origins:
     """Runs of places that each came in one entry. Rows from no stream have no ids and no times."""
 
     starts: Places
-    numbers: Places  # of each run's first row, in its entry or its data
+    numbers: Places  # of each run's first row, in its entry or its data; 0 if it is alone
     entries: EntryIds | None = None
     times: Array | None = None
     lines: Places | None = None  # by place, in a file
+    served: Array | None = None  # by place, as in `Examples`
+
+    @classmethod
+    def of_entries(cls, ids: EntryIds, counts: Places) -> "Origins":
+        return cls(np.cumsum(counts) - counts, np.minimum(counts - 1, 1), ids, ids[:, 0] / 1000)
+
+    def ids(self, places: Places) -> EntryIds | None:
+        if self.entries is None:
+            return None
+        runs, ids = self.runs(places), np.empty((len(places), 3), np.uint64)
+        ids[:, :2], ids[:, 2] = self.entries[runs], places + (self.numbers - self.starts)[runs]
+        return ids
 
     def runs(self, places: Places) -> Places:
         return self.starts.searchsorted(places, side="right") - 1
@@ -40,7 +52,8 @@ class Origins:
         entries = None if self.entries is None else self.entries[runs]
         times = None if self.times is None else self.times[runs]
         lines = None if self.lines is None else self.lines[places]
-        return Origins(np.arange(len(places)), numbers, entries, times, lines)
+        served = None if self.served is None else self.served[places]
+        return Origins(np.arange(len(places)), numbers, entries, times, lines, served)
 
     def locate(self, refusals: Sequence[Refusal]) -> list[Rejection]:
         if not refusals:
@@ -51,7 +64,7 @@ class Origins:
         return [
             Rejection(
                 entry="{}-{}".format(*entries[i]) if entries else "",
-                row=number,
+                row=number or 1,
                 line=None if found.lines is None else int(found.lines[i]),
                 field=excerpt(refusal.column),
                 reason=refusal.reason,
@@ -132,9 +145,18 @@ class Rows:
         """The rows in their tables, in as few tables as can be."""
         starts = accumulate(map(len, batches), initial=0)
         batches = [rows.detached(start) for rows, start in zip(batches, starts, strict=False)]
-        origins = zip(*(vars(rows.origins).values() for rows in batches), strict=True)
-        columns: Any = [None if each[0] is None else np.concatenate(each) for each in origins]
-        joined = cls(Origins(*columns))
+        origins = {
+            name: [getattr(b.origins, name) for b in batches] for name in vars(batches[0].origins)
+        }
+        sizes = list(map(len, batches))
+        joined = cls(
+            Origins(
+                *(
+                    stacked(each, sizes, name == "served" and np.nan)
+                    for name, each in origins.items()
+                )
+            )
+        )
         alike = defaultdict(list)
         for table, places in (part for rows in batches for part in rows.parts):
             alike[table.names].append((table, places))

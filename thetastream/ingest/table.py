@@ -1,7 +1,7 @@
 """Rows that name the same columns: the one shape that files, frames and entries all take."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -91,10 +91,7 @@ class Table:
 
     def slices(self, size: int) -> Iterator["Table"]:
         for start in range(0, len(self), size):
-            refused = {
-                row - start: why for row, why in self.refused.items() if 0 <= row - start < size
-            }
-            yield replace(self.only(slice(start, start + size)), refused=refused)
+            yield self.only(slice(start, start + size))
 
     def only(self, rows: slice | Places) -> "Table":
         order_of, kept = self.order_of, range(len(self))[rows] if isinstance(rows, slice) else rows
@@ -105,6 +102,11 @@ class Table:
             lambda column: (text := self.as_written(column)) and text.only(rows),
             order_of and (lambda row: order_of(kept[row])),
             None if self.lines is None else self.lines[rows],
+            {
+                new: self.refused[row]
+                for new, row in enumerate(kept if self.refused else ())
+                if row in self.refused
+            },
         )
 
     @classmethod

@@ -7,15 +7,14 @@ from rpds import List
 
 from thetastream.errors import InputError, suggestion
 from thetastream.ingest.names import repeated
-from thetastream.ingest.wire.entries import Batch, Stamp
+from thetastream.ingest.wire.batch import Batch
 from thetastream.model import report
-from thetastream.model.admission import admit, admitted
 from thetastream.model.commands import COMMANDS, Done, Request
 from thetastream.model.pooling import pooled
 from thetastream.model.state import Context, Model
 from thetastream.model.stored.format2 import Journal
-from thetastream.schemas.documents import Rejection, Reply, Result, Saved, Snapshot
-from thetastream.schemas.entries import Entry, command_of, pop_sender
+from thetastream.schemas.documents import Rejection, Reply, Result, Snapshot
+from thetastream.schemas.entries import Entry, Stamp, command_of, id_order, pop_sender
 
 
 @dataclass(frozen=True)
@@ -35,23 +34,23 @@ class Read:
     content: Batch | Entry
     last_id: str
     lost: int = 0  # entries before them that were removed unread
+    held_by: str = ""
 
 
 def apply(model: Model, read: Read, context: Context) -> Applied:
     labels, lost = model.labels._replace(changed=List()), model.lost + read.lost
-    model = replace(model, labels=labels, lost=lost)
+    model = replace(model, labels=labels, lost=lost, held_by=read.held_by)
+    if model.forgotten and id_order(read.last_id) < id_order(model.last_id):  # a new stream
+        model = replace(model, forgotten=[])
     if isinstance(read.content, Batch):
         return _learn(model, read.content, read.last_id, context)
     return _obey(model, read.content, context)
 
 
 def _learn(before: Model, batch: Batch, last_id: str, context: Context) -> Applied:
-    journal, producers, labels = admit(batch, before.producers, before.labels, before.settings)
-    model, rejections = before.learning(admitted(batch, journal))
+    model, journal, rejections = before.reading(batch)
     model = pooled(model, context, always=model.learner is not before.learner)
-    model = replace(
-        model, producers=producers, labels=labels, version=model.version + 1, last_id=last_id
-    )
+    model = replace(model, version=model.version + 1, last_id=last_id)
     snapshot = report.as_served(model)
     results = [Result.of(snapshot, Reply(kind="update")), *_drifts(before, model, snapshot)]
     return Applied(model, snapshot, results, rejections, journal)
@@ -78,16 +77,15 @@ def _obey(model: Model, entry: Entry, context: Context) -> Applied:
 
     after = pooled(done.model, context, always=done.model.learner is not model.learner)
     after = replace(after, version=model.version + 1, last_id=request)
-    if (reply := done.reply).saved:
-        status = reply.status if reply.method else None
-        saved = Saved(
-            **vars(report.describe(after)), name=reply.name, method=reply.method, status=status
-        )
-        after = replace(after, history=after.history.keeping(saved))
+    reply, shown = done.reply, replace(done.trial or after, version=after.version, last_id=request)
+    after = report.with_version_kept(after, reply) if reply.saved else after
     snapshot = report.as_served(after)
-    result = Result.of(report.describe(after, done.found) if done.found else snapshot, reply)
+    result = Result.of(
+        report.describe(shown, done.found) if done.found or done.trial else snapshot, reply
+    )
     empties_buffer = (name, reply.status) == ("reset", "ok") and not is_repeat
-    return Applied(after, snapshot, [addressed(result, entry)], empties_buffer=empties_buffer)
+    results = [addressed(result, entry)]
+    return Applied(after, snapshot, results, list(done.rejections), done.journal, empties_buffer)
 
 
 def addressed(result: Result, entry: Entry) -> Result:

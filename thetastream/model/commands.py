@@ -1,31 +1,37 @@
 """What each command makes of a model. One that is refused raises InputError."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from thetastream.core.descent import Run
 from thetastream.core.examples import Examples
 from thetastream.core.losses import LOSSES
-from thetastream.core.retention import Window
-from thetastream.errors import InputError, NoDataError
+from thetastream.design.checking import MISSING
+from thetastream.design.spec import OUT_OF_BOUNDS
+from thetastream.errors import InputError, NoDataError, suggestion
+from thetastream.ingest.names import find_columns
 from thetastream.ingest.records import rows_of
+from thetastream.ingest.rows import Refusal, Rows
+from thetastream.ingest.wire.batch import Batch
 from thetastream.ingest.wire.late import LateEntry
 from thetastream.model import report
-from thetastream.model.admission import Producers, expiry
-from thetastream.model.labels import ServedErrors
+from thetastream.model.forgetting import forgetting
 from thetastream.model.learning import changes, new_learner, steered
 from thetastream.model.modes import mode_of
 from thetastream.model.options import initial_theta
-from thetastream.model.pooling import pool_of
+from thetastream.model.pooling import pool_of, pooled
 from thetastream.model.provisional import Configured
 from thetastream.model.replay import relearned
-from thetastream.model.state import Context, Model, RunContext
+from thetastream.model.state import Context, Model
+from thetastream.model.stored.format2 import Forgotten, Journal
 from thetastream.model.training import Found, Trainer
 from thetastream.schemas import options
-from thetastream.schemas.documents import Reply, Result, finite
-from thetastream.schemas.entries import Entry
+from thetastream.schemas.documents import Rejection, Reply, Result, Saved, finite
+from thetastream.schemas.entries import Entry, id_order
 from thetastream.schemas.options import DataOptions, ObjectiveOptions, Settings, usual_mode
 from thetastream.serving.predictor import Predictor
 
@@ -41,16 +47,51 @@ class Done(NamedTuple):
     model: Model
     reply: Reply = Reply(status="ok")
     found: Found | None = None  # a run's θ, which its reply describes
+    trial: Model | None = None  # or the model that there would have been
+    journal: Journal = Journal()
+    rejections: Sequence[Rejection] = ()
 
 
 def configure(model: Model, request: Request) -> Done:
     """Without options it changes nothing, and so only brings a pooled model up to date."""
-    old, new = model.settings, _settings_after(model.settings, request.options)
+    given = dict(request.options)
+    apply = options.Applying.parse({"apply": given.pop("apply", None)}).apply
+    return _concluded(model, _configured(model, given, request.context), apply, request.context)
+
+
+def forget(model: Model, request: Request) -> Done:
+    asked = options.Forgetting.parse(request.options)
+    after = forgetting(model, asked, request.entry[0].decode(), request.context)
+    done = _concluded(model, after, asked.apply, request.context)
+    return done._replace(reply=done.reply.model_copy(update={"removed": done.reply.removed or 0}))
+
+
+def _concluded(model: Model, after: Model, apply: bool, context: Context) -> Done:
+    removed = max(0, model.learner.dataset.learned - after.learner.dataset.learned)
+    message = f"{removed:,} of its rows {'left' if apply else 'would leave'} the model"
+    reply = Reply(
+        status="ok", applied=apply, removed=removed or None, message=message if removed else None
+    )
+    return (
+        Done(after, reply)
+        if apply
+        else Done(model, reply, trial=pooled(after, context, always=True))
+    )
+
+
+def _configured(model: Model, given: Mapping[str, Any], context: Context) -> Model:
+    old, new = model.settings, _settings_after(model.settings, given)
     model.history.check_can_serve(new)
     changed = changes(old, new)
+
+    def is_meant(refusal: Refusal) -> bool:
+        return refusal.reason.startswith(OUT_OF_BOUNDS) or (
+            refusal.reason == MISSING and "na" in changed
+        )
+
     if _reads_rows_anew(old, new):
         try:
-            model = relearned(model, new, request.context)
+            model = relearned(model, replace(model, learner=new_learner(new)), context, is_meant)
         except InputError:
             # The summary holds the answer to dropping a column, however few rows are buffered.
             kept = [name for name in model.learner.design.columns if name in (new.features or ())]
@@ -63,10 +104,20 @@ def configure(model: Model, request: Request) -> Done:
             initial_theta(new, learner.theta, new.targets, new.intercept)
         provisional = model.provisional and model.provisional.after(Configured(new))
         model = replace(model, learner=learner, provisional=provisional)
-    if new.sources and request.options:
-        commits = request.context.commits(new.sources)
-        model = replace(model, pool=pool_of(model, request.context, commits))
-    return Done(model)
+    columns = [*model.learner.design.columns, *model.learner.dataset.traffic.added, *new.targets]
+    for name, place in zip(new.bounds, find_columns(columns, list(new.bounds)), strict=True):
+        if (
+            place is None
+            and name not in old.bounds
+            and model.learner.dataset.rows
+            and new.features is None
+        ):
+            raise InputError(
+                f'bounds names "{name}", which is not a column{suggestion(name, columns)}'
+            )
+    if new.sources and given:
+        model = replace(model, pool=pool_of(model, context, context.commits(new.sources)))
+    return model
 
 
 def _settings_after(old: Settings, given: Mapping[str, Any]) -> Settings:
@@ -88,17 +139,34 @@ def _reads_rows_anew(old: Settings, new: Settings) -> bool:
 def train(model: Model, request: Request) -> Done:
     objective = model.settings.model_dump(include=set(ObjectiveOptions.model_fields))
     training = options.LiveTraining.parse({**objective, **request.options})
-    reply, found = run_training(model, training, request.context)
+    model.history.check_name(training.name)
+    context = request.context
+    reply, found = run_training(model, training, model.buffer(context), context.carry_on)
     if not (found and training.apply):
         return Done(model, reply.model_copy(update={"applied": False}), found)
+    former, replaced = model.latest.theta, None
+    if former.any() and not np.allclose(former, found.theta, rtol=1e-9, atol=0):
+        model, replaced = _with_latest_kept(model)
     fitted = found.J.objective.tracks_threshold and model.settings.huber_delta == "auto"
     model = model.serving(found.theta, found.J.thresholds if fitted else None)
-    kept = {"applied": True, "saved": True, "name": training.name}
+    kept = {"applied": True, "saved": True, "name": training.name, "replaced": replaced}
     return Done(model, reply.model_copy(update=kept), found)
 
 
+def _with_latest_kept(model: Model) -> tuple[Model, int]:
+    """Also the version that has its θ, which may be in the history already."""
+    if documents := model.history.documents:
+        last = Saved.model_validate_json(documents[max(documents)])
+        if max(documents) == model.version or last.theta == report.describe(model).theta:
+            return model, last.version
+    return report.with_version_kept(model, Reply()), model.version
+
+
 def run_training(
-    model: Model, training: options.Training, context: RunContext
+    model: Model,
+    training: options.Training,
+    buffer: Iterable[Rows],
+    carry_on: Callable[[Callable[[], Result]], bool],
 ) -> tuple[Reply, Found | None]:
     dataset, settings = model.latest.dataset, model.settings
     if LOSSES[training.loss].is_yes_no != LOSSES[settings.loss].is_yes_no:
@@ -111,11 +179,8 @@ def run_training(
     def load_examples() -> Examples:
         if model.pool:
             raise InputError("a pooled model has no rows to step over; use method=batch or exact")
-        if isinstance(dataset.retained, Window):
-            return dataset.retained.examples()
-        return dataset.design.examples_of(
-            dataset.design.check(rows)[0] for rows in context.buffer()
-        )
+        usable = (dataset.design.check(rows)[0] for rows in buffer)
+        return dataset.window_rows() or dataset.design.examples_of(usable)
 
     def progress(run: Run, reply: Callable[[], Reply]) -> Result:
         now = {"theta": report.by_target(dataset, run.theta), "J": finite(run.J)}
@@ -123,7 +188,7 @@ def run_training(
 
     before = cache(lambda: report.describe(model))
     trainer = Trainer(dataset, training, load_examples)
-    return trainer.train(model.latest.theta, lambda *at: context.carry_on(lambda: progress(*at)))
+    return trainer.train(model.latest.theta, lambda *at: carry_on(lambda: progress(*at)))
 
 
 def cancel(model: Model, request: Request) -> Done:
@@ -145,12 +210,15 @@ def predict(model: Model, request: Request) -> Done:
         reply = Reply(
             status="no_data" if isinstance(error, NoDataError) else "invalid", message=str(error)
         )
-    labels = model.labels.expired(expiry(late.entry, model.settings)).predicted(late)
-    return Done(replace(model, labels=labels), reply)
+    after, journal, rejections = model.reading(Batch.of(late))
+    for reason, *_ in journal.refused.values():
+        raise InputError(reason)
+    return Done(after, reply, journal=journal, rejections=rejections)
 
 
 def save(model: Model, request: Request) -> Done:
     name = options.Saving.parse(request.options).name
+    model.history.check_name(name)
     if not model.latest.dataset.rows:
         raise InputError("the model has no rows yet, and so no θ to save")
     return Done(model, Reply(status="ok", saved=True, name=name))
@@ -164,7 +232,7 @@ def pin(model: Model, request: Request) -> Done:
 
 def unpin(model: Model, request: Request) -> Done:
     options.Options.parse(request.options)
-    return Done(replace(model, history=replace(model.history, pinned_document=b"")))
+    return Done(replace(model, history=replace(model.history, pin=None)))
 
 
 def reset(model: Model, request: Request) -> Done:
@@ -174,9 +242,11 @@ def reset(model: Model, request: Request) -> Done:
         model,
         learner=new_learner(model.settings),
         provisional=None,
-        producers=Producers(model.producers.last_seq),
-        labels=model.labels.expired(float("inf"))._replace(errors=ServedErrors()),
+        producers=replace(model.producers, files={}),
+        labels=model.labels.cleared(),
+        forgotten=[Forgotten((0, 0), id_order(request.entry[0].decode()))],  # should trimming wait
         lost=0,
+        skipped=0,
     )
     return Done(
         emptied, Reply(status="ok", message="its sources keep their rows" if model.pool else None)
@@ -184,5 +254,6 @@ def reset(model: Model, request: Request) -> Done:
 
 
 COMMANDS = {
-    each.__name__: each for each in (configure, train, cancel, predict, save, pin, unpin, reset)
+    each.__name__: each
+    for each in (configure, train, cancel, predict, save, pin, unpin, reset, forget)
 }

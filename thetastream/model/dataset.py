@@ -1,8 +1,6 @@
 """What a model knows of its rows: their design, their counts, and as much of them as J needs."""
 
 import math
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -15,33 +13,22 @@ from thetastream.core.quadratic import Quadratic
 from thetastream.core.retention import RunningSummary, Window, faded
 from thetastream.core.summary import Summary
 from thetastream.design.design import Design
-from thetastream.schemas.documents import Rejection, RejectionCount
+from thetastream.model.tally import Tally
+from thetastream.model.traffic import Traffic
 
 _HALF_LIVES_THAT_MATTER = 64
-_REASONS_KEPT = 50
 
 
-@dataclass(frozen=True)
-class Tally:
-    """Refused rows."""
+@dataclass(frozen=True, eq=False)
+class Suspect:
+    """A row that is kept apart. In `retained` it has weight 0."""
 
-    count: int = 0
-    reasons: list[RejectionCount] = field(default_factory=list)  # the most recent last
-
-    def counting(self, rejections: Sequence[Rejection]) -> "Tally":
-        kinds = [rejection.kind for rejection in rejections]
-        latest, counts = dict(zip(kinds, rejections, strict=True)), Counter(kinds)
-        reasons = [RejectionCount(count=counts[kind], example=latest[kind]) for kind in counts]
-        return Tally.sum([self, Tally(len(kinds), reasons)]) if kinds else self
-
-    @classmethod
-    def sum(cls, tallies: Sequence["Tally"]) -> "Tally":
-        kinds: dict[tuple[str, str], RejectionCount] = {}
-        every = [each for tally in tallies for each in tally.reasons]
-        for each in sorted(every, key=lambda each: each.example.arrival()):
-            earlier = kinds.pop(each.example.kind).count if each.example.kind in kinds else 0
-            kinds[each.example.kind] = each.model_copy(update={"count": earlier + each.count})
-        return cls(sum(tally.count for tally in tallies), list(kinds.values())[-_REASONS_KEPT:])
+    row: Examples
+    at: int  # how many rows came before it
+    column: str
+    variance: float  # of that column, in the others
+    gaps: int  # how many had been filled by then
+    older: Summary | None  # of the rows before it, if they fade
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +40,8 @@ class Dataset:
     rows: int = 0
     departed: int = 0  # rows that had ceased to count when these were last learned afresh
     refused: Tally = field(default_factory=Tally)
+    traffic: Traffic = field(default_factory=Traffic)
+    suspects: list[Suspect] = field(default_factory=list)
 
     @classmethod
     def empty(cls, design: Design, half_life: float | None, window_size: int | None) -> "Dataset":
@@ -84,9 +73,32 @@ class Dataset:
         fading = _HALF_LIVES_THAT_MATTER * (self.half_life or math.inf)
         return min(self.window_size or math.inf, fading)
 
-    @property
+    @cached_property
     def summary(self) -> Summary | None:
-        return self.retained.summary if self.retained and self.rows else None
+        if not (self.retained and self.rows):
+            return None
+        apart = [
+            replace(each.row, weights=each.row.each_weight() * self.say(each))
+            for each in self.suspects
+        ]
+        return self.retained.summary.add(Examples.join(apart)) if apart else self.retained.summary
+
+    def say(self, suspect: Suspect) -> float:
+        """The share of its weight that it still has."""
+        age = self.rows - 1 - suspect.at
+        if self.window_size:
+            return float(age < self.window_size)
+        return float(0.5 ** (age / self.half_life)) if self.half_life else 1.0
+
+    def window_rows(self) -> Examples | None:
+        if not isinstance(self.retained, Window):
+            return None
+        rows = self.retained.examples()
+        if not (inside := [each for each in self.suspects if self.say(each)]):
+            return rows
+        weights = rows.each_weight().copy()
+        weights[[each.at - self.rows for each in inside]] = [s.row.each_weight()[0] for s in inside]
+        return replace(rows, weights=weights)
 
     @property
     def published_design(self) -> Design:
@@ -95,7 +107,9 @@ class Dataset:
         return self.design.published(means)
 
     def add(self, examples: Examples) -> "Dataset":
-        retained = self.retained and self.retained.add(examples)
+        retained = self.retained and self.retained.add(
+            examples if examples.served is None else replace(examples, served=None)
+        )
         return replace(self, retained=retained, rows=self.rows + len(examples))
 
     def redesigned(self, design: Design, change: FeatureMap | None) -> "Dataset":
@@ -104,7 +118,23 @@ class Dataset:
             retained = retained.mapped(change)
         elif retained and change:
             retained = Dataset.empty(design, self.half_life, self.window_size).retained
-        return replace(self, design=design, retained=retained)
+        d = len(self.design.features)
+        suspects = [
+            replace(
+                s,
+                row=replace(s.row, X=change.rows(s.row.X)),
+                older=s.older and s.older.mapped(change, d),
+            )
+            if change
+            else s
+            for s in self.suspects
+        ]
+        return replace(self, design=design, retained=retained, suspects=suspects)
+
+    def noting(self, traffic: Traffic) -> "Dataset":
+        after = replace(self, traffic=traffic)
+        vars(after)["_costs"] = self._costs  # they are of the same rows
+        return after
 
     def weighed(self, latest: Examples) -> Examples:
         """The latest rows as J counts them."""

@@ -13,19 +13,35 @@ from thetastream.design.spec import RowSpec
 from thetastream.errors import InputError
 from thetastream.ingest.names import find_columns
 from thetastream.ingest.records import rows_of
-from thetastream.ingest.rows import Refusal
+from thetastream.ingest.rows import Refusal, excerpt
 from thetastream.ingest.wire.late import LateEntry, Record
 from thetastream.model.stored.format2 import LabelledRow, PendingRow
+from thetastream.model.tally import Tally
+from thetastream.schemas.documents import Rejection
 from thetastream.schemas.entries import id_order
-from thetastream.schemas.limits import MAX_PENDING_IDS
+from thetastream.schemas.limits import EARLY_LABEL_SECONDS, MAX_EARLY_LABELS, MAX_PENDING_IDS
 
 Moment = tuple[int, int]  # an entry's id, so that expiry follows from the log alone
+Targets = dict[str, float]
+Outcome = LabelledRow | Refusal | Rejection | None
 
 
 class ServedErrors(NamedTuple):
     labels: int = 0
     absolute: float = 0.0
     squared: float = 0.0
+
+    def counting(self, row: LabelledRow, times: int = 1) -> ServedErrors:
+        if not row.targets.keys() <= row.served.keys():
+            return self
+        errors = [row.served[target] - y for target, y in row.targets.items()]
+        absolute, squared = sum(map(abs, errors)), sum(error * error for error in errors)
+        share = times / len(errors)
+        return ServedErrors(
+            self.labels + times,
+            self.absolute + share * absolute,
+            max(0, self.squared + share * squared),
+        )
 
 
 class PendingLabels(NamedTuple):
@@ -36,56 +52,97 @@ class PendingLabels(NamedTuple):
 
     rows: HashTrieMap[str, tuple[Moment, bytes]] = HashTrieMap()
     oldest_first: Queue[tuple[Moment, str]] = Queue()  # with former places of re-predicted ids
-    errors: ServedErrors = ServedErrors()
     changed: List[str] = List()  # by the last change to the model
+    errors: ServedErrors = ServedErrors()
+    early: Mapping[str, tuple[str, Record, Targets]] = {}  # labels, with their entries
+    unmatched: Tally = Tally()  # they count as refused, unless their predictions come
 
-    @classmethod
-    def of(cls, stored: Mapping[str, bytes], errors: ServedErrors) -> PendingLabels:
+    def holding(self, stored: Mapping[str, bytes]) -> PendingLabels:
         rows = {row_id: (_moment(_read(data)), data) for row_id, data in stored.items()}
-        return cls(HashTrieMap(rows), errors=errors)._requeued()
+        return self._replace(rows=HashTrieMap(rows))._requeued()
 
-    def expired(self, before: float) -> PendingLabels:
-        """Without the ids that were predicted before this millisecond, or are past the limit."""
-        rows, queue, errors, changed = self
+    def expired(self, entry_id: str, lifetime: float) -> PendingLabels:
+        """Without the ids that are too old by this entry, or are past the limit."""
+        rows, queue, changed, *rest = self
+        now = id_order(entry_id)[0]
         while queue:
             moment, row_id = queue.peek()  # type: ignore[operator]
-            if len(rows) <= MAX_PENDING_IDS and moment[0] >= before:
+            if len(rows) <= MAX_PENDING_IDS and moment[0] >= now - 1000 * lifetime:
                 break
             queue = queue.dequeue()  # type: ignore[call-arg]
             if row_id in rows and rows[row_id][0] == moment:
                 rows, changed = rows.remove(row_id), changed.push_front(row_id)
-        return PendingLabels(rows, queue, errors, changed)
+        after, oldest = PendingLabels(rows, queue, changed, *rest), now - 1000 * EARLY_LABEL_SECONDS  # type: ignore[arg-type]
+        if self.early and id_order(next(iter(self.early.values()))[0])[0] < oldest:
+            return after._replace(
+                early={k: v for k, v in self.early.items() if id_order(v[0])[0] >= oldest}
+            )
+        return after
 
-    def predicted(self, late: LateEntry) -> PendingLabels:
-        if not late.id:
-            return self
-        if late.id in self.rows and _read(self.rows[late.id][1]).record is None:
+    def reading(self, late: LateEntry, values: Targets | Refusal) -> tuple[PendingLabels, Outcome]:
+        """Also the row that the entry completes, or why it does not; or nothing."""
+        pending = _read(self.rows[late.id][1]) if late.id in self.rows else None
+        if pending and pending.record is None:
+            if late.is_label or not isinstance(values, Refusal):
+                return self, None
             raise InputError("this id has had its label; use a new id for each prediction")
-        at, sequence = moment = id_order(late.entry)
-        after = self._with(late.id, PendingRow(at, late.record, late.served, sequence))
-        after = after._replace(oldest_first=self.oldest_first.enqueue((moment, late.id)))
-        return after._requeued() if len(after.oldest_first) > 2 * len(after.rows) + 100 else after
-
-    def labelled(
-        self, late: LateEntry, values: dict[str, float] | Refusal
-    ) -> tuple[PendingLabels, LabelledRow | Refusal | None]:
-        """Also the row that the label completes, or why it does not; nothing for a repeat."""
-        if late.id not in self.rows:
-            raise InputError("no prediction has this id, or it has expired")
-        if (pending := _read(self.rows[late.id][1])).record is None:
-            return self, None
+        if not late.is_label:
+            return self._predicted(late, values)
         if isinstance(values, Refusal):
             return self, values
-        after = self._with(late.id, pending._replace(record=None, served={}))
-        if values.keys() <= pending.served.keys():
-            errors = [pending.served[target] - y for target, y in values.items()]
-            labels, absolute, squared = self.errors
-            absolute += sum(map(abs, errors)) / len(errors)
-            squared += sum(error * error for error in errors) / len(errors)
-            after = after._replace(errors=ServedErrors(labels + 1, absolute, squared))
-        stale = find_columns(list(pending.record), list(values))
-        inputs = [pair for place, pair in enumerate(pending.record.items()) if place not in stale]
-        return after, LabelledRow(pending.at, dict(inputs) | late.record)
+        if pending:
+            return self._completed(late.id, pending, late.record, values)
+        early = [*{late.id: (late.entry, late.record, values), **self.early}.items()]
+        early = early if late.id in self.early else [*early[1:], early[0]][-MAX_EARLY_LABELS:]
+        rejection = _unmatched(late.entry, late.id)
+        return self._replace(
+            early=dict(early), unmatched=self.unmatched.counting([rejection])
+        ), rejection
+
+    def undoing(self, row_id: str, row: LabelledRow | None, keeps_row: bool) -> PendingLabels:
+        """As if a label, or else its prediction, had not come."""
+        after = self._replace(errors=self.errors.counting(row, -1)) if row else self
+        if row_id not in self.rows:
+            return after
+        if row and keeps_row:
+            return after._with(row_id, PendingRow(row.at, row.record, row.served, row.sequence))
+        return after._replace(
+            rows=self.rows.remove(row_id), changed=self.changed.push_front(row_id)
+        )
+
+    def cleared(self) -> PendingLabels:
+        return PendingLabels(changed=List(list(self.rows)))
+
+    def _predicted(
+        self, late: LateEntry, values: Targets | Refusal
+    ) -> tuple[PendingLabels, Outcome]:
+        if not late.id:
+            return self, None
+        at, sequence = moment = id_order(late.entry)
+        pending = PendingRow(at, late.record, late.served, sequence)
+        after = self._replace(oldest_first=self.oldest_first.enqueue((moment, late.id)))
+        after = after._with(late.id, pending)
+        after = after._requeued() if len(after.oldest_first) > 2 * len(after.rows) + 100 else after
+        if late.id in self.early:
+            entry, record, targets = self.early[late.id]
+            early = {row_id: label for row_id, label in self.early.items() if row_id != late.id}
+            after = after._replace(
+                early=early, unmatched=self.unmatched.withdrawing(_unmatched(entry, late.id))
+            )
+            return after._completed(late.id, pending, record, targets)
+        if isinstance(values, Refusal):  # it has no target, or one that a label can put right
+            return after, values if values.value != "" else None
+        return after._completed(late.id, pending, late.record, values)
+
+    def _completed(
+        self, row_id: str, pending: PendingRow, label: Record, targets: Targets
+    ) -> tuple[PendingLabels, Outcome]:
+        given = list((pending.record or {}).items())
+        stale = find_columns([name for name, _ in given], list(targets))
+        record = dict(pair for place, pair in enumerate(given) if place not in stale) | label
+        row = LabelledRow(pending.at, pending.sequence, record, pending.served, targets)
+        after = self._with(row_id, pending._replace(record=None, served={}))
+        return after._replace(errors=self.errors.counting(row)), row
 
     def _with(self, row_id: str, row: PendingRow) -> PendingLabels:
         rows = self.rows.insert(row_id, (_moment(row), to_json(tuple(row))))
@@ -96,14 +153,23 @@ class PendingLabels(NamedTuple):
         return self._replace(oldest_first=Queue(order))
 
 
-def targets_in(labels: list[Record], spec: RowSpec) -> Iterator[dict[str, float] | Refusal]:
+def targets_in(entries: list[LateEntry], spec: RowSpec) -> Iterator[Targets | Refusal]:
     """Labels are checked before they join their rows, so that a bad one can be sent again."""
-    usable, refusals = Design(spec).check(rows_of(labels))
-    found: dict[int, dict[str, float] | Refusal] = {each.place: each for each in refusals}
+    usable, refusals = Design(spec).check(rows_of([late.record for late in entries]))
+    found: dict[int, Targets | Refusal] = {each.place: each for each in refusals}
     for place, values in zip(usable.places.tolist(), usable.targets.tolist(), strict=True):
         found[place] = dict(zip(spec.targets, values, strict=True))
-    for place in range(len(labels)):
-        yield found.get(place) or Refusal(0, "a label cannot have weight 0")
+    for place, late in enumerate(entries):
+        outcome = found.get(place) or Refusal(0, "a label cannot have weight 0")
+        is_of_a_target = not isinstance(outcome, Refusal) or outcome.column in spec.targets
+        yield (
+            outcome if late.is_label or (is_of_a_target and not late.is_command) else Refusal(0, "")
+        )
+
+
+def _unmatched(entry_id: str, row_id: str) -> Rejection:
+    reason = "no prediction has this id, or it has expired"
+    return Rejection(entry=entry_id, field="_label", reason=reason, value=excerpt(row_id))
 
 
 def _read(data: bytes) -> PendingRow:

@@ -1,5 +1,6 @@
 """A model's mathematical state."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -12,15 +13,18 @@ from thetastream.core.objective import Objective
 from thetastream.core.scaler import Scaled
 from thetastream.core.scores import Scores
 from thetastream.core.textbook import Textbook
+from thetastream.core.warm_up import WarmUp
 from thetastream.design.design import Design
 from thetastream.model.dataset import Dataset
 from thetastream.model.options import objective_of
 from thetastream.schemas.documents import Drift, finite
+from thetastream.schemas.limits import EARLY_ROWS
 from thetastream.schemas.options import Settings
 
-Descent = Adaptive | Textbook | Scaled
+Descent = WarmUp | Adaptive | Textbook | Scaled
 
 _DRIFTS_KEPT = 10
+_ROWS_A_PARAMETER = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,20 +72,29 @@ class Learner:
         thresholds = self.thresholds if thresholds is None else thresholds
         return replace(self, theta=theta, thresholds=thresholds, descent=None)
 
-    def scored(self, rows: Examples, H: Array, offset: int = 0) -> "Learner":
-        """Given h for rows that are not yet in the dataset, and come `offset` after those."""
-        objective = self.objective
+    def scored(
+        self, rows: Examples, H: Array, offset: int = 0, is_own_doing: Callable[[], bool] = bool
+    ) -> "Learner":
+        """Given h for rows that are not yet in the dataset, and come `offset` after those.
+
+        A rise in the errors is no drift while the model warms up, or if it is its own doing.
+        """
+        objective, earlier = self.objective, self.dataset.learned + offset
         predictions = objective.loss.link(H)
         watch, alarms = self.watch.watch(predictions, rows.Y)
+        warm = max(EARLY_ROWS, _ROWS_A_PARAMETER * self.theta.shape[1])
         drifts = [
             Drift(
-                row=self.dataset.learned + offset + alarm.row + 1,
+                row=earlier + alarm.row + 1,
                 target=self.settings.targets[alarm.target],
                 rmse_before=finite(alarm.rmse_before),
                 rmse_since=finite(alarm.rmse_since),
             )
             for alarm in sorted(alarms, key=lambda alarm: alarm.row)
+            if earlier + alarm.row >= warm and not is_own_doing()
         ]
+        if rows.served is not None:
+            predictions = np.where(np.isnan(rows.served), predictions, rows.served)
         scores = self.scores.add(rows, H, predictions, objective, self.thresholds)
         return replace(
             self, scores=scores, watch=watch, drifts=(self.drifts + drifts)[-_DRIFTS_KEPT:]

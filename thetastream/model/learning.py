@@ -57,7 +57,9 @@ def _learn(learner: Learner, rows: Aligned) -> Learner:
     design, chunks = learner.design.observe(rows)
     wider = FeatureMap.widening(len(learner.design.features), len(design.features))
     with np.errstate(all="ignore"):  # a diverging rule overflows, and is reported
-        return mode_of(learner.settings).learn(learner, learner.redesigned(design, wider), chunks)
+        after = mode_of(learner.settings).learn(learner, learner.redesigned(design, wider), chunks)
+    traffic = after.dataset.traffic.noting(rows, design)
+    return replace(after, dataset=after.dataset.noting(traffic))
 
 
 def changes(old: Settings, new: Settings) -> set[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,20 +11,21 @@ from thetastream.core.cost import Cost
 from thetastream.core.examples import Array, Examples, predict
 from thetastream.core.feature_map import FeatureMap
 from thetastream.core.losses import LOSSES
-from thetastream.core.retention import Window
 from thetastream.core.row_cost import RowCost
 from thetastream.core.rule import StepRule
 from thetastream.core.scaler import Scaled
 from thetastream.core.textbook import Textbook
+from thetastream.core.warm_up import WarmUp
 from thetastream.model.learner import Descent, Learner
 from thetastream.model.options import rule_of
+from thetastream.model.suspects import screened
 from thetastream.schemas.options import Settings
 
 
 class Mode:
     """By itself, that of a model with sources: the rows are only gathered, for the pool."""
 
-    waits_for_train = False
+    waits_for_train = steps_by_row = False
 
     def window_size(self, settings: Settings) -> int | None:
         """How many of the latest rows are kept whole."""
@@ -45,7 +47,7 @@ class Mode:
         return learner
 
     def _learn(self, learner: Learner, examples: Examples) -> Learner:
-        return replace(learner, dataset=learner.dataset.add(examples))
+        return replace(learner, dataset=screened(learner.dataset, examples))
 
 
 class Manual(Mode):
@@ -55,7 +57,7 @@ class Manual(Mode):
         return learner.serving(theta)
 
     def _learn(self, learner: Learner, examples: Examples) -> Learner:
-        if learner.theta.any():
+        if learner.theta.any() or examples.served is not None:
             learner = learner.scored(examples, predict(learner.theta, examples.X))
         return super()._learn(learner, examples)
 
@@ -72,10 +74,10 @@ class Batch(Mode):
 
     def cost(self, learner: Learner) -> Cost | None:
         dataset, objective = learner.dataset, learner.objective
-        if objective.loss.is_quadratic or not isinstance(dataset.retained, Window):
+        if objective.loss.is_quadratic or not (rows := dataset.window_rows()):
             return super().cost(learner)
         guess = learner.theta if dataset.rows > 10 * learner.theta.shape[1] else None
-        return RowCost.of(dataset.weighed(dataset.retained.examples()), objective, guess)
+        return RowCost.of(dataset.weighed(rows), objective, guess)
 
     def resumed(self, learner: Learner, theta: Array) -> Learner:
         learner = learner.serving(theta)
@@ -98,7 +100,7 @@ class Batch(Mode):
 class Stochastic(Manual):
     """A step for each row. A feature exists from the row that brings it, however rows are read."""
 
-    waits_for_train = False
+    waits_for_train, steps_by_row = False, True
 
     def rule(self, settings: Settings) -> StepRule:
         retention = float(0.5 ** (1 / settings.half_life)) if settings.half_life else 1.0
@@ -114,7 +116,7 @@ class Stochastic(Manual):
         if settings.alpha == "auto":
             span = 1 / (1 - self.rule(settings).retention or 1e-300)
             rows = min(learner.dataset.covered, span) if J else 0
-            return Adaptive.start(theta, learner.thresholds, moments, weight, rows)
+            return WarmUp.of(Adaptive.start(theta, learner.thresholds, moments, weight, rows))
         if settings.scale:
             return Scaled.start(theta, learner.thresholds, moments, weight)
         return Textbook.start(theta, learner.thresholds)
@@ -132,7 +134,7 @@ class Stochastic(Manual):
                 descent = learner.descent.mapped(wider, learner.settings.intercept)
                 learner, start, width = replace(learner, descent=descent), end, width + 1
             learner = self._step(learner, examples, start, len(examples), width)
-            learner = replace(learner, dataset=learner.dataset.add(examples))
+            learner = replace(learner, dataset=screened(learner.dataset, examples))
         return learner
 
     def _step(self, learner: Learner, rows: Examples, start: int, end: int, width: int) -> Learner:
@@ -142,15 +144,20 @@ class Stochastic(Manual):
         whole = max(start, end - (descent.seen + end - start) % rule.batch_size)
         for first, last in filter(lambda span: span[0] < span[1], [(start, whole), (whole, end)]):
             piece = rows[first:last]
-            descent, H = descent.learn(
-                replace(piece, X=piece.X[:, :width]), rule, learner.objective
-            )
+            narrow = replace(piece, X=piece.X[:, :width])
+            descent, H = descent.learn(narrow, rule, learner.objective)
             theta = learner.theta.copy()
             if last == whole or descent.diverged:
                 theta[:, : 1 + width] = descent.theta
             learner = replace(learner, theta=theta, thresholds=descent.thresholds, descent=descent)
-            learner = learner.scored(piece, H, offset=first)
+            if len(H) < len(piece):  # the rule has stopped, and the last sound θ serves
+                H = np.concatenate([H, predict(theta, piece.X[len(H) :])])
+            learner = learner.scored(piece, H, first, partial(_is_unstable, descent, narrow, rule))
         return learner
+
+
+def _is_unstable(descent: Descent, rows: Examples, rule: StepRule) -> bool:
+    return isinstance(descent, Textbook | Scaled) and descent.is_unstable(rows, rule)
 
 
 class MiniBatch(Stochastic):

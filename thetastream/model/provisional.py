@@ -12,9 +12,9 @@ from thetastream.core.examples import Array
 from thetastream.design.terms import Term
 from thetastream.design.votes import Votes, first_vote
 from thetastream.ingest.rows import Rows
-from thetastream.model.dataset import Tally
 from thetastream.model.learner import Learner
 from thetastream.model.learning import counting, learn_rows, steered
+from thetastream.model.tally import Tally
 from thetastream.schemas.design import Feature
 from thetastream.schemas.documents import Rejection
 from thetastream.schemas.limits import EARLY_ROWS

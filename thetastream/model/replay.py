@@ -1,5 +1,6 @@
 """Learning the buffered rows afresh, when what they mean has changed."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -7,27 +8,32 @@ import numpy as np
 from thetastream.design.design import Design
 from thetastream.design.terms import Undecided
 from thetastream.errors import InputError
-from thetastream.model.dataset import Tally
+from thetastream.ingest.rows import Refusal
 from thetastream.model.learner import Learner
 from thetastream.model.learning import new_learner
 from thetastream.model.modes import mode_of
 from thetastream.model.state import Context, Model
+from thetastream.model.tally import Tally
 from thetastream.schemas.entries import id_order
-from thetastream.schemas.options import Settings
 
 
-def relearned(model: Model, settings: Settings, context: Context) -> Model:
-    """As if it had had these settings all along, unless a row that counts would be lost."""
-    old, new = model.learner, replace(model, learner=new_learner(settings), provisional=None)
-    for rows in context.buffer():
+def relearned(
+    model: Model, wanted: Model, context: Context, may_refuse: Callable[[Refusal], bool]
+) -> Model:
+    """As if it had had the settings of `wanted` all along, and not had what that one forgets.
+
+    Raises InputError if a row that should count is gone, or is refused and may not be.
+    """
+    old, settings = model.learner, wanted.settings
+    new = replace(wanted, learner=new_learner(settings), provisional=None)
+    for rows in wanted.buffer(context):
         new, _ = new.learning(rows)
-    found, unbroken, refused = _compare(model, new.learner.design, context)
-    departed = max(0, old.dataset.learned - found)
-    needed = min(old.dataset.learned, new.learner.dataset.reach)
-    if departed and unbroken < needed:
+    found, unbroken, refused = _compare(model, new.learner.design, context, may_refuse)
+    departed, reach = max(0, old.dataset.learned - found), new.learner.dataset.reach
+    if departed and (left := min(unbroken, new.learner.dataset.rows)) < reach:
         raise InputError(
-            f"these settings need the last {needed:.0f} rows again, and only {unbroken} are "
-            "still buffered; use a new model, with a larger keep"
+            f"this needs the last {min(old.dataset.learned, reach):.0f} rows again, and only "
+            f"{left} are still buffered; use a new model, with a larger keep"
         )
 
     def with_earlier_counts(learner: Learner) -> Learner:
@@ -39,38 +45,35 @@ def relearned(model: Model, settings: Settings, context: Context) -> Model:
         new.provisional, start=with_earlier_counts(new.provisional.start)
     )
     new = replace(new, learner=with_earlier_counts(new.learner), provisional=voting, pool=None)
-    is_alike = (new.learner.design.features, settings.targets) == (
-        old.design.features,
+    is_alike = (new.learner.design.names, settings.targets) == (
+        old.design.names,
         old.settings.targets,
     )
-    if (
-        mode_of(settings).waits_for_train
-        and is_alike
-        and new.learner.design.names == old.design.names
-    ):
+    if mode_of(settings).waits_for_train and is_alike:
         new = new.serving(np.column_stack([old.theta[:, 0] * settings.intercept, old.theta[:, 1:]]))
     return new
 
 
-def _compare(model: Model, design: Design, context: Context) -> tuple[int, int, int]:
-    """Of the buffered rows, how many were learned, how many since any gap, and how many refused.
-
-    Raises InputError if the new design would refuse one that was learned.
-    """
+def _compare(
+    model: Model, design: Design, context: Context, may_refuse: Callable[[Refusal], bool]
+) -> tuple[int, int, int]:
+    """Of the buffered rows, how many were learned, how many since any gap, and how many refused."""
     old, (gap_ms, gap_sequence) = model.learner.dataset, id_order(model.gap_at)
     found = unbroken = refused = 0
-    for rows in context.buffer():
+    for rows in model.buffer(context):
         if not old.learned:
             refused += len(rows)
             continue
         learned, refusals = old.design.check(rows)
         found, refused = found + len(learned), refused + len(refusals)
-        assert rows.origins.entries is not None
-        ms, sequence = rows.origins.entries[rows.origins.runs(learned.places)].T
+        ids = rows.origins.ids(learned.places)
+        assert ids is not None
+        ms, sequence, _ = ids.T
         unbroken += int(((ms > gap_ms) | ((ms == gap_ms) & (sequence > gap_sequence))).sum())
         for refusal in design.check(rows.at(learned.places))[1]:
-            _refuse(refusal.column, refusal.reason, design)
-    for term in design.terms if found else ():
+            if not may_refuse(refusal):
+                _refuse(refusal.column, refusal.reason, design)
+    for term in design.terms if found and design.spec.features else ():
         if isinstance(term, Undecided) and term.column not in old.design.columns:
             _refuse(term.column, "no buffered row has a value for it", design)
     return found, unbroken, refused

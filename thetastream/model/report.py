@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from dataclasses import replace
 from itertools import compress
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from thetastream.core import scores
 from thetastream.core.cost import Cost
 from thetastream.core.examples import Array
-from thetastream.core.inference import Inference
+from thetastream.core.inference import Inference, Margins
 from thetastream.core.objective import Objective
 from thetastream.core.quadratic import Quadratic
 from thetastream.core.row_cost import RowCost
@@ -20,14 +21,26 @@ from thetastream.design.levels import Levels
 from thetastream.design.terms import LeftOut, Number
 from thetastream.errors import InputError
 from thetastream.model.dataset import Dataset
+from thetastream.model.learner import Learner
 from thetastream.model.modes import mode_of
 from thetastream.model.options import objective_of
 from thetastream.model.state import Model
+from thetastream.model.tally import Tally
 from thetastream.model.training import Found
 from thetastream.model.warnings import warnings_of
-from thetastream.schemas.documents import Learning, Metrics, Snapshot, Statistics, finite
+from thetastream.schemas.documents import (
+    Drift,
+    Learning,
+    Metrics,
+    Reply,
+    Saved,
+    Snapshot,
+    Statistics,
+    finite,
+)
 from thetastream.serving.predictor import Predictor
 
+_BACK_TO_NORMAL = 1.25  # times the error before a drift
 _WHAT_PREDICTS = ("features", "theta", "inputs", "levels", "means", "design")
 
 
@@ -49,13 +62,15 @@ def describe(model: Model, found: Found | None = None) -> Snapshot:
         statistics = _statistics(dataset, theta, J) if isinstance(J, Quadratic) else {}
     thresholds = J.thresholds if J else learner.thresholds
     numbers, texts = [t for t in design.terms if isinstance(t, Number)], levels_of(design)
+    refused, metrics = Tally.sum([dataset.refused, model.labels.unmatched]), _metrics(model)
     return Snapshot(
         model=model.name,
         version=model.version,
         last_id=model.last_id,
         rows=dataset.learned,
-        rejected=dataset.refused.count,
+        rejected=refused.count,
         lost=model.lost,
+        skipped=model.skipped,
         features=design.names,
         theta=by_target(dataset, theta) if dataset.rows else {},
         J=finite(cost),
@@ -71,9 +86,14 @@ def describe(model: Model, found: Found | None = None) -> Snapshot:
         merged={term.column: term.merged for term in texts if term.merged},
         means={term.column: mean for term in numbers if (mean := term.mean) is not None},
         left_out={term.column: term.holds for term in design.terms if isinstance(term, LeftOut)},
-        rejected_by_reason=dataset.refused.reasons,
-        drift=learner.drifts[-1] if learner.drifts else None,
-        metrics=_metrics(model),
+        filled={
+            t.column: n
+            for t in design.terms
+            if t.fills and (n := dataset.traffic.gaps.get(t.column))
+        },
+        rejected_by_reason=refused.reasons,
+        drift=_drift(learner, metrics),
+        metrics=metrics,
         settings=model.settings,
         warnings=[text for _, text in warnings],
         warning_codes=[code for code, _ in warnings],
@@ -83,9 +103,10 @@ def describe(model: Model, found: Found | None = None) -> Snapshot:
 
 def as_served(model: Model) -> Snapshot:
     """With any pinned θ in the place of the latest."""
-    latest, pinned = describe(model), model.history.pinned
-    if not pinned:
+    latest = describe(model)
+    if not model.history.pinned:
         return latest
+    pinned = model.history.pinned.model
     learning = Learning(features=latest.features, theta=latest.theta, J=latest.J)
     about = {
         "pinned": pinned.version,
@@ -95,6 +116,27 @@ def as_served(model: Model) -> Snapshot:
     }
     return latest.model_copy(
         update={name: getattr(pinned, name) for name in _WHAT_PREDICTS} | about
+    )
+
+
+def with_version_kept(model: Model, reply: Reply) -> Model:
+    """Its latest θ goes into the history, with its intervals if it has any."""
+    status = reply.status if reply.method else None
+    saved = Saved(**vars(describe(model)), name=reply.name, method=reply.method, status=status)
+    try:
+        margins = margins_of(saved, model.latest.dataset)
+    except InputError:
+        margins = None
+    return replace(model, history=model.history.keeping(saved, margins))
+
+
+def _drift(learner: Learner, metrics: Metrics) -> Drift | None:
+    if not learner.drifts:
+        return None
+    drift = learner.drifts[-1]
+    has_passed = (metrics.recent_rmse or math.inf) < _BACK_TO_NORMAL * (drift.rmse_before or 0)
+    return (
+        None if has_passed and learner.dataset.learned > drift.row + scores.RECENT_ROWS else drift
     )
 
 
@@ -128,12 +170,10 @@ def inference(dataset: Dataset, theta: Array, J: Cost | None) -> Inference:
     return theory
 
 
-def interval_predictor(model: Snapshot, dataset: Dataset) -> Predictor:
-    predictor, objective = Predictor(model), objective_of(model.settings)
-    if model.pinned:
-        raise InputError("intervals need the latest θ, and a version is pinned")
+def margins_of(model: Snapshot, dataset: Dataset) -> Margins:
+    objective = objective_of(model.settings)
     J = dataset.squared_cost(objective) if objective.loss.is_quadratic else None
-    return Predictor(model, inference(dataset, predictor.theta, J).margins)
+    return inference(dataset, Predictor(model).theta, J).margins()
 
 
 def _statistics(dataset: Dataset, theta: Array, J: Quadratic) -> dict[str, Statistics]:

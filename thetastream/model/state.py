@@ -4,15 +4,20 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
+import numpy as np
+
 from thetastream.core.examples import Array
 from thetastream.ingest.rows import Rows
-from thetastream.model.admission import Producers
+from thetastream.ingest.wire.batch import Batch
+from thetastream.model.admission import admit, admitted
 from thetastream.model.dataset import Dataset
 from thetastream.model.history import History
 from thetastream.model.labels import PendingLabels
 from thetastream.model.learner import Learner
 from thetastream.model.learning import new_learner
+from thetastream.model.producers import Producers
 from thetastream.model.provisional import Provisional, Trained, learn
+from thetastream.model.stored.format2 import Forgotten, Journal
 from thetastream.schemas.documents import Rejection, Result
 from thetastream.schemas.entries import START
 from thetastream.schemas.options import Settings
@@ -36,9 +41,12 @@ class Model:
     producers: Producers = field(default_factory=Producers)
     labels: PendingLabels = field(default_factory=PendingLabels)
     history: History = field(default_factory=History)
+    forgotten: list[Forgotten] = field(default_factory=list)  # they may still be in the buffer
     version: int = 0
     last_id: str = START
     lost: int = 0
+    skipped: int = 0
+    held_by: str = ""  # a consumer group that keeps the input from being trimmed
     gap_at: str = START  # the last buffered label that format 1 left without its row
 
     @property
@@ -49,6 +57,33 @@ class Model:
     def latest(self) -> Learner:
         """The learner whose θ is served, unless a version is pinned."""
         return self.pool.learner if self.pool else self.learner
+
+    def buffer(self, context: "Context") -> Iterator[Rows]:
+        """The rows that count and are still in the log, oldest first."""
+        for batch, journal in context.entries():
+            yield admitted(batch, journal, self.settings.targets, self.forgotten)
+
+    def reading(self, batch: Batch) -> tuple["Model", Journal, list[Rejection]]:
+        journal, producers, labels, unmatched = admit(
+            batch, self.producers, self.labels, self.settings
+        )
+        rows, targets = admitted(batch, journal, self.settings.targets), self.settings.targets
+        if rows and (pinned := self.history.pinned):
+            served = np.full((batch.size, len(targets)), np.nan)
+            features = pinned.check(rows)
+            served[features.places] = pinned.apply(features.X)
+            if rows.origins.served is not None:
+                served = np.where(np.isnan(rows.origins.served), served, rows.origins.served)
+            rows = replace(rows, origins=replace(rows.origins, served=served))
+        skipped = self.skipped + len(journal.repeats)
+        model, rejections = replace(
+            self, producers=producers, labels=labels, skipped=skipped
+        ).learning(rows)
+        return (
+            model,
+            journal,
+            sorted(rejections + unmatched, key=Rejection.arrival) if unmatched else rejections,
+        )
 
     def learning(self, rows: Rows) -> tuple["Model", list[Rejection]]:
         learner, provisional, rejections = learn(self.learner, self.provisional, rows)
@@ -64,18 +99,14 @@ class Model:
         )
 
 
-class RunContext(Protocol):
-    """What a run needs from outside its model."""
+class Context(Protocol):
+    """What a change to a model may need from outside it."""
 
-    def buffer(self) -> Iterator[Rows]:
-        """The rows that were admitted and are still in the log, oldest first."""
+    def entries(self) -> Iterator[tuple[Batch, Journal]]:
+        """Those that were read and are still in the log, oldest first."""
 
     def carry_on(self, progress: Callable[[], Result]) -> bool:
-        """Asked after each pass, with a way to see how far the run has got."""
-
-
-class Context(RunContext, Protocol):
-    """The same for any change, which may concern a pooled model's sources."""
+        """Asked after each pass of a run, with a way to see how far it has got."""
 
     def commits(self, sources: Sequence[str]) -> dict[str, str]:
         """For each of these models, a mark that changes whenever it does."""

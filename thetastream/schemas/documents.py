@@ -32,6 +32,12 @@ WarningCode = Literal[
     "untrained",
     "diverged",
     "initial",
+    "refusing",
+    "above_baseline",
+    "wild_value",
+    "added_field",
+    "stopped_column",
+    "held_by_group",
 ]
 
 
@@ -83,7 +89,7 @@ class RejectionCount(Document):
 
 
 class Metrics(Document):
-    """Errors made on each row just before it was learned, averaged over the targets."""
+    """Errors of what was served for each row before it was learned, averaged over the targets."""
 
     mae: float | None = None
     rmse: float | None = None
@@ -135,6 +141,7 @@ class Snapshot(Document):
     rows: int
     rejected: int
     lost: int
+    skipped: int = 0  # entries that had been sent before
     features: list[str]
     theta: dict[str, list[float]]  # by target: the intercept, then one slope per feature
     J: float | None
@@ -147,11 +154,12 @@ class Snapshot(Document):
     levels: dict[str, list[str]] = {}  # of each text column, in order of arrival
     merged: dict[str, dict[str, list[str]]] = {}  # by column and level, its other spellings
     means: dict[str, float] = {}  # what fills a missing value, under missing=mean
+    filled: dict[str, int] = {}  # by column, how many were
     left_out: dict[str, str] = {}  # what each unused column holds
     rejected_by_reason: list[RejectionCount] = []
     pinned: int | None = None  # the version whose θ this is, if it is not the latest
     learning: Learning | None = None
-    drift: Drift | None = None  # the latest
+    drift: Drift | None = None  # the latest, until the error has come down again
     metrics: Metrics
     settings: Settings
     warnings: list[str]
@@ -208,7 +216,9 @@ class Reply(Document):
     path_iterations: list[int] | None = None
     diagnosis: str | None = None
     alpha: float | Literal["auto"] | None = None
-    applied: bool | None = None  # whether the model took the run's θ
+    applied: bool | None = None  # whether the model took the run's θ, or the change
+    replaced: int | None = None  # the version in the history that has the θ from before the run
+    removed: int | None = None  # how many learned rows left the model, or would
 
     saved: bool | None = None  # whether this version is in the history
     name: str | None = None
@@ -231,3 +241,15 @@ class Result(Reply, Snapshot):
         """The model's fields, and those of the others that apply."""
         unused = {name for name in Reply.model_fields if getattr(self, name) is None}
         return self.model_dump_json(exclude=unused)
+
+
+class Overview(Document):
+    model: str
+    health: Literal["ok", "warning", "behind", "waiting for a worker", "held up"] = "ok"
+    message: str | None = None
+    backlog: int = 0
+    version: int = 0
+    mode: str | None = None
+    rows: int = 0
+    rejected: int = 0
+    J: float | None = None

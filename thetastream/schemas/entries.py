@@ -1,7 +1,7 @@
 """The reserved fields of input entries."""
 
 from functools import lru_cache
-from typing import Annotated, TypeVar
+from typing import Annotated, NamedTuple, TypeVar
 
 from pydantic import Field, TypeAdapter, ValidationError
 
@@ -12,7 +12,8 @@ T = TypeVar("T")
 Entry = tuple[bytes, list[bytes]]  # its id, then name, value, name, value …
 
 START = "0-0"
-ID_PART, VERSION_PART = "id:", "version:"  # how some fields of the state hash start
+# How some fields of the state hash start.
+ID_PART, VERSION_PART, MARGINS_PART = "id:", "version:", "margins:"
 
 _COLUMNS: TypeAdapter[tuple[str, ...]] = TypeAdapter(
     Annotated[tuple[str, ...], Field(min_length=1)]
@@ -26,6 +27,12 @@ _SENDER = TypeAdapter(
         Annotated[int, Field(ge=0, lt=2**63)],
     ]
 )
+
+
+class Stamp(NamedTuple):
+    entry: str
+    producer: str
+    seq: int
 
 
 @lru_cache(maxsize=16)
@@ -75,3 +82,8 @@ def pop_sender(fields: dict[str, str]) -> tuple[str, int] | None:
 def id_order(entry_id: str) -> tuple[int, int]:
     milliseconds, _, sequence = entry_id.partition("-")
     return int(milliseconds), int(sequence or 0)
+
+
+def last_id_of(entry_id: str) -> tuple[int, int]:
+    """As the end of a range, a time alone takes in all of its millisecond."""
+    return id_order(entry_id if "-" in entry_id else f"{entry_id}-{2**63}")

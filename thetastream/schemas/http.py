@@ -27,6 +27,9 @@ class PredictRequest(Request):
     interval: float | None = Field(
         default=None, gt=0, lt=1, description="The level of a prediction interval, such as 0.95."
     )
+    version: int | str | None = Field(
+        default=None, description="One in the history, by number or name. Default: the served one."
+    )
 
 
 class LabelsRequest(Request):
@@ -57,20 +60,6 @@ class Receipt(BaseModel):
 
 class Queued(BaseModel):
     request: str = Field(description="The id that this command's results will name.")
-
-
-class Overview(BaseModel):
-    model: str
-    health: str = Field(
-        description="ok, behind, waiting for a worker, or held up; or warning, if it has any."
-    )
-    message: str | None = None
-    backlog: int
-    version: int = 0
-    mode: str | None = None
-    rows: int = 0
-    rejected: int = 0
-    J: float | None = None
 
 
 class Problem(BaseModel):

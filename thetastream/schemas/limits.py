@@ -10,12 +10,15 @@ MAX_LEVELS = 500  # in a text column; later ones share a weight
 MAX_CATEGORICAL_LEVELS = 2_000  # the same, in a column marked categorical
 MAX_TARGETS = 100
 MAX_SOURCES = 10_000
-MAX_HISTORY = 100
+MAX_HISTORY = 100  # versions that are neither named nor pinned
+MAX_NAMED_VERSIONS = 1_000
 MAX_PENDING_IDS = 200_000
+MAX_EARLY_LABELS, EARLY_LABEL_SECONDS = 2_000, 300  # that wait for their predictions
 MAX_WINDOW = 1_000_000
 MAX_NAME_LENGTH = 256
 MAX_ENTRY_BYTES = 64 * 2**20
 
+LATEST_ROWS = 40  # among which it is noticed that most are refused
 NAMING_ROWS = 100  # the first rows, which decide what the columns are
 EARLY_ROWS = 1_000  # those that decide what kind a column is
 

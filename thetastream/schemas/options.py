@@ -12,6 +12,7 @@ from pydantic import (
 )
 
 from thetastream.errors import InputError, suggestion
+from thetastream.schemas.entries import id_order, last_id_of
 from thetastream.schemas.limits import (
     MAX_FEATURES,
     MAX_SOURCES,
@@ -19,12 +20,15 @@ from thetastream.schemas.limits import (
     MAX_WINDOW,
 )
 from thetastream.schemas.values import (
+    Bounds,
     Count,
+    EntryId,
     Initial,
     ModelNames,
     Names,
     Penalty,
     Positive,
+    Producers,
     Schedule,
     Threshold,
     Version,
@@ -135,6 +139,11 @@ class DataOptions(Options):
     na: Words = Field(
         default=[], max_length=100, description="More values that mean missing, such as -200."
     )
+    bounds: Bounds = Field(
+        default={},
+        max_length=MAX_FEATURES,
+        description='Refuse a row with a value outside these: {"load": [0, 100]}. Null is no end.',
+    )
     half_life: Positive | None = Field(
         default=None, description="A row's weight halves over this many later rows."
     )
@@ -156,7 +165,7 @@ class DataOptions(Options):
 
 
 class Settings(ObjectiveOptions, DescentOptions, DataOptions):
-    """The options of `configure`. Those that it does not name keep their values."""
+    """What `configure` sets. Those that it does not name keep their values."""
 
     mode: Literal["batch", "sgd", "minibatch", "manual"] = Field(
         default="batch", description="What arriving rows do to θ."
@@ -186,6 +195,37 @@ class Settings(ObjectiveOptions, DescentOptions, DataOptions):
     def _penalties_need_a_fixed_scale(self) -> Self:
         if self.scale and self.alpha != "auto" and (self.l1 or self.l2):
             raise ValueError("as rows arrive, scale cannot go with l1 or l2; use alpha=auto")
+        return self
+
+
+class Applying(Options):
+    """What `configure` and `forget` take besides."""
+
+    apply: bool = Field(default=True, description="If false, only report what would change.")
+
+
+class Configuring(Settings, Applying):
+    """The options of `configure`."""
+
+
+class Forgetting(Applying):
+    """The options of `forget`."""
+
+    from_id: EntryId | None = Field(
+        default=None, description="The first entry. Default: the oldest."
+    )
+    to_id: EntryId | None = Field(default=None, description="The last entry. Default: the newest.")
+    row: Count | None = Field(default=None, description="Only this row of the one entry named.")
+    producers: Producers = Field(default=[], description="Only the entries with such a _producer.")
+
+    @model_validator(mode="after")
+    def _names_some(self) -> Self:
+        if not (self.from_id or self.to_id or self.producers):
+            raise ValueError("say which entries, with from_id and to_id; reset forgets them all")
+        if self.row and not ("-" in (self.from_id or "") and self.from_id == self.to_id):
+            raise ValueError("row needs one entry's id, as both from_id and to_id")
+        if self.from_id and self.to_id and id_order(self.from_id) > last_id_of(self.to_id):
+            raise ValueError("from_id comes after to_id")
         return self
 
 

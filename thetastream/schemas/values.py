@@ -45,6 +45,12 @@ def _check_names(names: list[str]) -> list[str]:
     return names
 
 
+def _check_order(bounds: tuple[Any, Any]) -> tuple[Any, Any]:
+    if None not in bounds and bounds[0] > bounds[1]:
+        raise ValueError("the lower bound comes first")
+    return bounds
+
+
 def _plain_root(value: Any) -> Any:
     return "1/sqrt(t)" if value == "1/√t" else value
 
@@ -65,3 +71,9 @@ Initial = Annotated[
 Schedule = Annotated[Literal["constant", "1/t", "1/sqrt(t)"], BeforeValidator(_plain_root)]
 ModelNames = Annotated[list[ModelName], BeforeValidator(_as_list)]
 Words = Annotated[list[Name], BeforeValidator(_as_words)]
+EntryId = Annotated[str, Field(pattern=r"^[0-9]{1,18}(-[0-9]{1,18})?$"), BeforeValidator(str)]
+Bounds = Annotated[
+    dict[Name, Annotated[tuple[Number | None, Number | None], AfterValidator(_check_order)]],
+    BeforeValidator(_from_json),
+]
+Producers = Annotated[list[Name], BeforeValidator(_as_list)]

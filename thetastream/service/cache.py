@@ -49,7 +49,7 @@ class PredictorCache:
     def interval_predictor(self, model: str) -> Predictor:
         held = self._held.get(model) or self._load(model)
         held.used_at = time.monotonic()
-        held.intervals = held.intervals or self._client.model(model).interval_predictor()
+        held.intervals = held.intervals or self._client.model(model).predictor(with_intervals=True)
         return held.intervals
 
     def forget(self, model: str) -> None:

@@ -111,12 +111,14 @@ def push_file(
     target: Annotated[
         list[str] | None, Query(description="A column to predict. Default: the model's.")
     ] = None,
+    again: Annotated[bool, Query(description="Add rows that the model has already read.")] = False,
+    replace: Annotated[bool, Query(description="Forget an earlier copy that differs.")] = False,
     filename: FileName = "the file",
 ) -> FileReceipt:
     """Learn the file in the body, as `thetastream push` does. Sent twice, it counts once."""
     with _calling(path, filename):
         pushing = FilePush(shared.client, model.name, path, {"targets": target} if target else {})
-        pushed = pushing.run()
+        pushed = pushing.run(again, replace)
     shared.cache.forget(model.name)
     reasons = [str(each.example) for each in pushed.reasons]
     if pushed.learned <= 0 and not (pushed.skipped and pushed.model.rows):

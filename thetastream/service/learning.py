@@ -93,12 +93,12 @@ def train(model: ExistingModel, body: RawBody, shared: Shared, wait: Wait = True
 @router.post(
     "/models/{name}/configure",
     response_model=Result,
-    openapi_extra=described(options.Settings, required=False),
+    openapi_extra=described(options.Configuring, required=False),
 )
 def configure(model: AnyModel, body: RawBody, shared: Shared) -> Response:
     """Change the settings named, making the model if need be. Null restores a default."""
     given = parse_options(body)
-    options.Settings.check_names(given)
+    options.Configuring.check_names(given)
     return _reply(shared, model, "configure", given)
 
 
@@ -136,6 +136,7 @@ for _command, _schema, _description in (
     ("save", options.Saving, "Keep the latest θ in the history."),
     ("pin", options.Pinning, "Serve a version from the history while learning goes on."),
     ("unpin", options.Options, "Serve the latest θ again."),
+    ("forget", options.Forgetting, "Become the model that there would be without some entries."),
     ("reset", options.Options, "Forget every row. Settings, history and any pin stay."),
 ):
     router.post(
@@ -143,5 +144,5 @@ for _command, _schema, _description in (
         name=_command,
         description=_description,
         response_model=Result,
-        openapi_extra=described(_schema, required=_command == "pin"),
+        openapi_extra=described(_schema, required=_command in ("pin", "forget")),
     )(_simple_command(_command, _schema))

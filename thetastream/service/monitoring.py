@@ -13,7 +13,8 @@ from prometheus_client.core import (
     SummaryMetricFamily,
 )
 
-from thetastream.errors import NoDataError, NoWorkerError, StoreError, UnreachableError
+from thetastream.client.health import overview_of
+from thetastream.errors import NoWorkerError, StoreError, UnreachableError
 from thetastream.schemas.documents import Snapshot
 from thetastream.service.context import Backend, Shared
 from thetastream.store.keys import Keys
@@ -82,15 +83,24 @@ class _Collector:
         commits = SummaryMetricFamily(
             "thetastream_commit_seconds", "Time spent storing and publishing.", labels=by_model
         )
+        health = GaugeMetricFamily(
+            "thetastream_health",
+            "1, with the model's health as a label.",
+            labels=["model", "health"],
+        )
+        workers = client.workers()
         for name in client.models():
-            with suppress(NoDataError, StoreError):  # one broken model must not hide the others
-                backlog.add_metric([name], client.model(name).backlog())
-                snapshot = client.model(name).current()
+            overview, snapshot = overview_of(client.model(name), workers > 0)
+            health.add_metric([name, overview.health], 1)
+            backlog.add_metric([name], overview.backlog)
+            if not snapshot:
+                continue
+            with suppress(StoreError):  # one broken model must not hide the others
                 for figure, (_, _, read) in _FIGURES.items():
                     if (value := read(snapshot)) is not None:
                         figures[figure].add_metric([name], value)
                 commits.add_metric(
                     [name], *Published(self._shared.connection, Keys(name)).commit_times()
                 )
-        yield from (*figures.values(), backlog, commits)
-        yield GaugeMetricFamily("thetastream_workers", "Live workers.", client.workers())
+        yield from (*figures.values(), health, backlog, commits)
+        yield GaugeMetricFamily("thetastream_workers", "Live workers.", workers)

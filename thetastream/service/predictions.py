@@ -7,13 +7,15 @@ from fastapi import APIRouter, Response
 from pydantic_core import to_json
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from thetastream.errors import InputError
+from thetastream.client import Model
+from thetastream.errors import InputError, NoDataError
 from thetastream.ingest.records import json_as_written, parse_json, rows_of
 from thetastream.schemas.http import Predictions, PredictRequest
 from thetastream.service.cache import PredictorCache
 from thetastream.service.context import AnyModel, RawBody, Shared
 from thetastream.service.guard import send_json
 from thetastream.service.problems import described, parse_body
+from thetastream.serving.predictor import Predictor
 
 router = APIRouter(tags=["predictions"])
 
@@ -27,21 +29,32 @@ _SMALL_BODY_BYTES = 2**14
 def predict(model: AnyModel, body: RawBody, shared: Shared) -> Response:
     """Predict from the θ held in memory. Any bad row fails the request."""
     asked = parse_body(body, PredictRequest)
-    intervals = shared.cache.interval_predictor(model.name) if asked.interval else None
-    predictor = intervals or shared.cache.predictor(model.name)
-    features = predictor.check_all(rows_of(rows := json_as_written(body)["rows"]))
+    rows = json_as_written(body)["rows"]
+    try:
+        predictor = _predictor(model, asked, shared.cache)
+    except NoDataError:
+        if asked.ids is not None:  # so that their labels can give the model its first rows
+            model.remember(asked.ids, rows)
+        raise
+    features = predictor.check_all(rows_of(rows))
     answer: dict[str, Any] = {
         "version": predictor.version,
         "predictions": predictor.by_target(predictor.apply(features.X)),
     }
-    if intervals and asked.interval:
-        _, lower, upper = intervals.interval(features.X, asked.interval)
+    if asked.interval:
+        _, lower, upper = predictor.interval(features.X, asked.interval)
         answer |= {"lower": predictor.by_target(lower), "upper": predictor.by_target(upper)}
     if features.notes:
         answer["notes"] = features.notes
     if asked.ids is not None:
         model.remember(asked.ids, rows, answer["predictions"])
     return Response(to_json(answer, inf_nan_mode="null"), media_type="application/json")
+
+
+def _predictor(model: Model, asked: PredictRequest, cache: PredictorCache) -> Predictor:
+    if asked.version is not None:
+        return model.predictor(asked.version, with_intervals=bool(asked.interval))
+    return cache.interval_predictor(model.name) if asked.interval else cache.predictor(model.name)
 
 
 class PlainPredictions:

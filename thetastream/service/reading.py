@@ -7,17 +7,15 @@ import anyio
 from fastapi import APIRouter, Header, Query
 from fastapi.responses import StreamingResponse
 
-from thetastream.client import Model
-from thetastream.errors import NoDataError, StoreError
-from thetastream.schemas.documents import Rejection, Saved, Snapshot
-from thetastream.schemas.http import Overview
+from thetastream.client.health import overview_of
+from thetastream.errors import StoreError
+from thetastream.schemas.documents import Overview, Rejection, Saved, Snapshot
 from thetastream.service.context import ExistingModel, Shared
 from thetastream.store.keys import Keys
 from thetastream.store.published import Published
 
 router = APIRouter(tags=["models"])
 
-_BEHIND_ENTRIES = 10_000
 _ENTRY_ID = r"^[0-9]{1,18}(-[0-9]{1,18})?$"
 
 
@@ -25,28 +23,9 @@ _ENTRY_ID = r"^[0-9]{1,18}(-[0-9]{1,18})?$"
 def models(shared: Shared) -> list[Overview]:
     """Every model, with its backlog and health."""
     has_worker = bool(shared.client.workers())
-    return [_overview(shared.client.model(name), has_worker) for name in shared.client.models()]
-
-
-def _overview(model: Model, has_worker: bool) -> Overview:
-    overview = Overview(model=model.name, health="ok", backlog=0)
-    try:
-        overview.backlog = model.backlog()
-        snapshot = model.current()
-        facts = {name: getattr(snapshot, name) for name in ("version", "rows", "rejected", "J")}
-        overview = overview.model_copy(update=facts | {"mode": snapshot.settings.mode})
-        if snapshot.warnings:
-            overview.health, overview.message = "warning", snapshot.warnings[0]
-        model.check_health()
-    except NoDataError:
-        pass
-    except StoreError as error:
-        return overview.model_copy(update={"health": "held up", "message": str(error)})
-    if not has_worker:
-        overview.health = "waiting for a worker"
-    elif overview.backlog > _BEHIND_ENTRIES:
-        overview.health = "behind"
-    return overview
+    return [
+        overview_of(shared.client.model(name), has_worker)[0] for name in shared.client.models()
+    ]
 
 
 @router.get("/models/{name}")

@@ -1,10 +1,9 @@
 """Predictions from a published model, through its design."""
 
 import warnings
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +17,9 @@ from thetastream.ingest.rows import Rows
 from thetastream.ingest.table import Places, Table
 from thetastream.schemas.documents import Rejection, Snapshot
 from thetastream.serving.formula import Formula
+
+if TYPE_CHECKING:  # SciPy is slow to load
+    from thetastream.core.inference import Margins
 
 
 @dataclass
@@ -35,18 +37,15 @@ class Interval(NamedTuple):
 
 
 class Predictor:
-    def __init__(
-        self, model: Snapshot, margins: Callable[[Array, float], Array] | None = None
-    ) -> None:
-        """`margins` gives half the width of an interval, for some features and a level."""
+    def __init__(self, model: Snapshot, margins: "Margins | None" = None) -> None:
         if not model.theta:
             raise NoDataError(f'model "{model.model}" has no data yet: push some rows first')
         self.version, self.targets = model.served_version, list(model.theta)
         self.theta = np.array(list(model.theta.values()))
-        self._model, self._loss, self._margins = model, LOSSES[model.settings.loss], margins
+        self.model, self._loss, self._margins = model, LOSSES[model.settings.loss], margins
         self._cautions = [] if model.pinned else model.warnings_of("diverged", "untrained")
         design = Design.of(
-            model.design, replace(RowSpec.of(model.settings), targets=[], features=None)
+            model.design, replace(RowSpec.of(model.settings), targets=[], features=None, bounds={})
         )
         self._design = replace(design, terms=[term for term in design.terms if term.parts])
         self._uses_every_column = (
@@ -56,7 +55,7 @@ class Predictor:
     @cached_property
     def formula(self) -> Formula:
         return Formula.of(
-            self._model.model, self.version, self._design, self._model.theta, self._loss
+            self.model.model, self.version, self._design, self.model.theta, self._loss
         )
 
     def predict(self, X: Any) -> Array:

@@ -19,6 +19,7 @@ class Keys:
         self.state = prefix + "state"
         self.fault = prefix + "fault"
         self.journal = prefix + "journal"
+        self.files = prefix + "files"
 
     @property
     def all(self) -> list[str]:
@@ -31,12 +32,13 @@ class Keys:
             self.model,
             self.fault,
             self.journal,
+            self.files,
         ]
 
     @property
     def saved(self) -> dict[str, str]:
         """What a backup holds, by name: streams, strings, hashes and sorted sets, all in `all`."""
-        parts = "input", "state", "model", "journal", "results", "rejected"
+        parts = "input", "state", "model", "journal", "files", "results", "rejected"
         return {part: getattr(self, part) for part in parts}
 
 

@@ -8,6 +8,8 @@ from thetastream.schemas.entries import START, id_order
 from thetastream.store.connection import Connection
 from thetastream.store.keys import Keys
 
+_FINGERPRINT_BYTES, _FINGERPRINT_ENTRIES = 2**28, 8192
+
 
 @dataclass(frozen=True)
 class StreamInfo:
@@ -21,10 +23,15 @@ class StreamInfo:
     first_id: str = START
     last_id: str = START
     consumed: str = ""
+    slowest_group: str = ""  # of any other readers
+    needed_after: str = ""  # that one has yet to finish with the entries after this id
 
     @property
     def backlog(self) -> int:
         return max(0, min(self.length, self.added - int(self.consumed or 0)))
+
+    def is_done_with(self, entry_id: str) -> bool:
+        return not self.slowest_group or id_order(entry_id) <= id_order(self.needed_after)
 
     def is_reached_by(self, entry_id: str) -> bool:
         return id_order(entry_id) >= id_order(self.last_id)
@@ -45,7 +52,9 @@ class Log:
 
     def info(self, *new_mark: str) -> StreamInfo:
         reply = self._connection.script("info", self._keys.all, *new_mark)
-        values: list[Any] = [v if isinstance(v, int) else (v or b"").decode() for v in reply]
+        values: list[Any] = [
+            v if isinstance(v, int) else (v or b"").decode(errors="replace") for v in reply
+        ]
         return StreamInfo(*values)
 
     def journal(self, first_id: str, last_id: str) -> Iterator[bytes]:
@@ -56,3 +65,17 @@ class Log:
         ):
             yield from (fields[1] for _, fields in reply[0][1])
             after, count = reply[0][1][-1][0].decode(), min(2 * count, 1024)
+
+    def note_fingerprints(self, producer: str, seq: int, rows: bytes) -> None:
+        most = min(_FINGERPRINT_BYTES // len(rows), _FINGERPRINT_ENTRIES)
+        fields = "producer", producer, "seq", seq, "rows", rows
+        self._connection.call("XADD", self._keys.files, "MAXLEN", most, "*", *fields)
+
+    def fingerprints(self) -> Iterator[tuple[str, int, bytes]]:
+        """Of the rows in each entry that came from a file, oldest first."""
+        key, after = self._keys.files, START
+        while reply := self._connection.call("XREAD", "COUNT", 64, "STREAMS", key, after, key=key):
+            yield from (
+                (fields[1].decode(), int(fields[3]), fields[5]) for _, fields in reply[0][1]
+            )
+            after = reply[0][1][-1][0]

@@ -59,10 +59,18 @@ class Position:
             span.size += int(totals[end]) - before
             start = end + 1
 
-    def trim(self, keep: int) -> str:
+    def held_by(self, info: StreamInfo, keep: int, page: Page) -> str:
+        """The consumer group, if any, that keeps the buffer, with this page, over `keep`."""
+        if not info.slowest_group:
+            return ""
+        sizes = [span.size for span in self.spans if not info.is_done_with(span.last_id)]
+        coming = int(page.sizes.sum()) if page and not info.is_done_with(page.id(-1)) else 0
+        return info.slowest_group if sum(sizes) + coming > keep else ""
+
+    def trim(self, keep: int, info: StreamInfo) -> str:
         """Drop the oldest spans beyond `keep` bytes. Returns the first id to keep, or ""."""
         excess, dropped = sum(span.size for span in self.spans) - keep, 0
-        while excess > 0:
+        while excess > 0 and info.is_done_with(self.spans[dropped].last_id):
             excess -= self.spans[dropped].size
             dropped += 1
         if not dropped:

@@ -39,10 +39,13 @@ class Published:
             map(Saved.model_validate_json, documents.values()), key=lambda saved: saved.version
         )
 
+    def part(self, name: str) -> bytes | None:
+        part: bytes | None = self._connection.call("HGET", self._keys.state, name)
+        return part
+
     def commit_times(self) -> tuple[int, float]:
         """How many commits were timed, and their seconds in all."""
-        stored = self._connection.call("HGET", self._keys.state, "commit_times")
-        count, seconds = json.loads(stored or b"[0, 0]")
+        count, seconds = json.loads(self.part("commit_times") or b"[0, 0]")
         return count, seconds
 
     def fault(self) -> str:

@@ -4,11 +4,11 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 
 from thetastream.errors import InputError
-from thetastream.ingest.rows import Rows
+from thetastream.ingest.wire.batch import Batch
 from thetastream.ingest.wire.entries import Entries
-from thetastream.model.admission import admitted
 from thetastream.model.dataset import Dataset
 from thetastream.model.stored.codec import load_dataset, load_journal
+from thetastream.model.stored.format2 import Journal
 from thetastream.model.stored.migration import state_in
 from thetastream.schemas.documents import Result
 from thetastream.schemas.entries import START
@@ -28,10 +28,10 @@ class RedisContext:
         self._known: dict[str, tuple[str, Dataset]] = {}  # each source's dataset, as of a commit
         self.next_look = 0.0  # at the sources
 
-    def buffer(self) -> Iterator[Rows]:
+    def entries(self) -> Iterator[tuple[Batch, Journal]]:
         for page in self.reader.pages(START, self._read_to()):
             journal = load_journal(self.log.journal(page.id(0), page.id(-1)))
-            yield admitted(Entries(page).decode(), journal)
+            yield Entries(page).decode(), journal
 
     def commits(self, sources: Sequence[str]) -> dict[str, str]:
         started, commits = time.monotonic(), commits_of(self._connection, list(sources))

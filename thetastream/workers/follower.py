@@ -36,7 +36,7 @@ class Follower:
         self.model, self.position, self.fence = Model(name), Position(), fence
         self.context = RedisContext(name, connection, lambda: self.position.last_id)
         self.behind = True  # whether entries are known, or likely, to be waiting
-        self._has_lease = has_lease
+        self._has_lease, self._info = has_lease, StreamInfo("", "")
         self._commit_times = json.loads(parts.get("commit_times", b"[0, 0]"))  # count, and seconds
         if parts:
             self._load(parts)
@@ -44,20 +44,20 @@ class Follower:
     def has_work(self) -> bool:
         return self.behind or (bool(self.model.pool) and time.monotonic() >= self.context.next_look)
 
-    def step(self) -> tuple[Page, int] | None:
-        """Learn and commit the next rows, or return a command and how many entries were lost."""
+    def step(self) -> tuple[Page, Read] | None:
+        """Learn and commit the next rows. If a command comes first, return it instead."""
         position, reader, pool = self.position, self.context.reader, self.model.pool
         page = reader.read(position.last_id)
-        info = self.context.log.info(secrets.token_hex(8))
+        info = self._info = self.context.log.info(secrets.token_hex(8))
         self.fence.verify(info)
         self.behind = bool(info.mark)
         if not info.mark or (info.mark != position.mark and self._adopt_stream(info)):
             return None
         lost = position.count_lost(page, info)
         self.behind = not info.is_reached_by(page.id(-1) if page else position.last_id)
-        if not (
-            page or lost or (pool and self.context.commits(list(pool.commits)) != pool.commits)
-        ):
+        held_by = position.held_by(info, self.model.settings.keep, page)
+        has_news = page or lost or held_by != self.model.held_by
+        if not (has_news or (pool and self.context.commits(list(pool.commits)) != pool.commits)):
             return None
 
         reader.expect(page, more=self.behind and bool(page))
@@ -67,10 +67,10 @@ class Follower:
             page = page.first(rows_first or 1)
             reader.expect(page, more=False)
             if not rows_first:
-                return page, lost
+                return page, Read(page.entry(0), page.id(0), lost, self.model.held_by)
             entries = Entries(page)
         batch = entries.decode()
-        read = Read(batch, batch.last_id or position.last_id, lost)
+        read = Read(batch, batch.last_id or position.last_id, lost, held_by)
         applied = apply(self.model, read, self.context)
         sizes = page.sizes.copy()
         for index, late in batch.late.items():  # the journal is part of the buffer
@@ -85,7 +85,7 @@ class Follower:
         is_first = position.last_id == START
         if page:
             position.advance(page, sizes, keep)
-        keep_from = position.trim(0 if applied.empties_buffer else keep)
+        keep_from = position.trim(0 if applied.empties_buffer else keep, self._info)
         self._store(applied, [(position.last_id, applied.journal)], is_first, keep_from)
 
     def _store(

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 
 from thetastream.errors import InputError
-from thetastream.ingest.rows import Rows
-from thetastream.ingest.wire.entries import Entries, Stamp
+from thetastream.ingest.wire.batch import Batch
+from thetastream.ingest.wire.entries import Entries
 from thetastream.ingest.wire.page import Page
 from thetastream.model.apply import Read, addressed, apply
+from thetastream.model.stored.format2 import Journal
 from thetastream.schemas.documents import Result
 from thetastream.schemas.entries import command_of, pop_sender
 from thetastream.schemas.options import Cancellation
@@ -25,8 +26,8 @@ class Job:
     It is the command's context: the follower's, but for stopping when it should.
     """
 
-    def __init__(self, follower: Follower, command: Page, lost: int) -> None:
-        self._follower, self._page, self._lost = follower, command, lost
+    def __init__(self, follower: Follower, command: Page, read: Read) -> None:
+        self._follower, self._page, self._read = follower, command, read
         self.commits, self.datasets = follower.context.commits, follower.context.datasets
         self._request = self._searched_to = command.id(0)
         self._due = time.monotonic() + _PROGRESS_SECONDS
@@ -38,10 +39,10 @@ class Job:
         """Stop without a reply. The model's next owner runs the command again."""
         self._abandoned.set()
 
-    def buffer(self) -> Iterator[Rows]:
-        for rows in self._follower.context.buffer():
+    def entries(self) -> Iterator[tuple[Batch, Journal]]:
+        for entries in self._follower.context.entries():
             self._stop_if_abandoned()
-            yield rows
+            yield entries
 
     def carry_on(self, progress: Callable[[], Result]) -> bool:
         if time.monotonic() < self._due:
@@ -53,7 +54,7 @@ class Job:
         return not cancelled
 
     def _run(self) -> None:
-        follower, read = self._follower, Read(self._page.entry(0), self._request, self._lost)
+        follower, read = self._follower, self._read
         try:
             follower.commit(apply(follower.model, read, self), self._page, self._page.sizes)
             self.outcome.set_result(None)
@@ -77,7 +78,7 @@ class Job:
             sent, request = pop_sender(cancel), Cancellation.parse(cancel).request
         except InputError:
             return False
-        is_resent = sent and self._follower.model.producers.reading([Stamp("", *sent)])[1]
+        is_resent = sent and self._follower.model.producers.has_read(*sent)
         return not is_resent and request in (None, self._request)
 
     def _stop_if_abandoned(self) -> None:

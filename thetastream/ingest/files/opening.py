@@ -21,6 +21,8 @@ def open_table(
     for option in ("features", "categorical"):
         if names := meaning.get(option):
             meaning[option] = [_column(name, option, tables) for name in names]
+    if bounds := asked.bounds:
+        meaning["bounds"] = {_column(name, "bounds", tables): ends for name, ends in bounds.items()}
     DataOptions.parse(meaning)  # two spellings may have turned out to be one column
     return tables, meaning
 

@@ -75,7 +75,7 @@ class FileTables:
     def __init__(
         self, label: str, source: Source, sheet: Sheet, targets: Sequence[str], drop: Sequence[str]
     ) -> None:
-        self._label, self._source, self._sheet = label, source, sheet
+        self.label, self._source, self._sheet = label, source, sheet
         aims = [self._find(name) for name in targets]
         dropped = {self._find(name) for name in drop}
         if both := dropped.intersection(aims):
@@ -101,13 +101,13 @@ class FileTables:
         return self.left_out | {name: f"it holds {what}" for name, what in by_model.items()}
 
     def __iter__(self) -> Iterator[Table]:
-        with _explaining(self._label):
+        with _explaining(self.label):
             yield from map(self._table, self._sheet.batches())
 
     def identity(self) -> tuple[object, ...]:
         """Equal for two readings only if they give the same tables."""
-        with _explaining(self._label):
-            return self._source.digest(), self.names, self._columns
+        with _explaining(self.label):
+            return self._source.digest, self.names, self._columns
 
     def _find(self, wanted: str) -> int:
         named = [j for j, name in enumerate(self._sheet.names) if name]
@@ -117,12 +117,12 @@ class FileTables:
         if _POSITION.fullmatch(wanted) and 0 < abs(position := int(wanted)) <= len(named):
             return named[position - (position > 0)]
         hint = suggestion(wanted, names) or f"; its columns are {excerpt(', '.join(names))}"
-        raise InputError(f'{self._label} has no column "{wanted}"{hint}')
+        raise InputError(f'{self.label} has no column "{wanted}"{hint}')
 
     def _empty(self, columns: list[int]) -> set[int]:
         """The columns with no value in any row. The first batch usually settles it."""
         empty, has_rows = set(columns), False
-        with _explaining(self._label):
+        with _explaining(self.label):
             for batch in self._sheet.batches():
                 has_rows = has_rows or len(batch.refused) < len(batch.lines)
                 empty = {j for j in empty if not is_filled(batch.columns[j])}
@@ -131,7 +131,7 @@ class FileTables:
         return empty if has_rows else {j for j in empty if not self._sheet.names[j]}
 
     def _check(self) -> None:
-        with _explaining(self._label):
+        with _explaining(self.label):
             if not self.names:
                 raise InputError("no column is left")
             name, count = Counter(self.names).most_common(1)[0]

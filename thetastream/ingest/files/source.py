@@ -55,6 +55,7 @@ class Source:
         file: IO[bytes] = self._open(self.path, "rb")
         return file
 
+    @cached_property
     def digest(self) -> str:
         """Of the content, and of how it is cut into chunks."""
         with self.open() as file:

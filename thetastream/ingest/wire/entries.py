@@ -2,9 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,32 +12,17 @@ from thetastream.ingest.names import repeated
 from thetastream.ingest.records import Reread, add_records, json_as_written, parse_json
 from thetastream.ingest.rows import Origins, Refusal, Rows
 from thetastream.ingest.table import Places, Table
+from thetastream.ingest.wire.batch import Batch
 from thetastream.ingest.wire.blocks import BLOCK_FIELDS, from_block
 from thetastream.ingest.wire.groups import Group, groups_of
 from thetastream.ingest.wire.late import LATE_FIELDS, LateEntry
 from thetastream.ingest.wire.page import Page
 from thetastream.ingest.wire.scanning import entry_ids
-from thetastream.schemas.entries import command_of, sender
+from thetastream.schemas.entries import Stamp, command_of, sender
 from thetastream.schemas.limits import MAX_ENTRY_BYTES
 
 _SENDER_FIELDS = {b"_producer", b"_seq"}
 _TOO_LARGE = f"the entry is over the limit of {MAX_ENTRY_BYTES} bytes"
-
-
-class Stamp(NamedTuple):
-    entry: str
-    producer: str
-    seq: int
-
-
-@dataclass(frozen=True)
-class Batch:
-    """The rows of some entries, and by each entry's index, what only a model can settle."""
-
-    rows: Rows  # each late entry has a place in it, which is empty
-    stamps: dict[int, Stamp]
-    late: dict[int, LateEntry]
-    last_id: str  # "" if there are none
 
 
 class Entries:
@@ -78,17 +62,16 @@ class Entries:
                 tables.append((group.entries, group.table()))
 
         counts, ids = self._counts, entry_ids(self.page.data, self.page.spans, self.page.heads)
-        starts = np.cumsum(counts) - counts
-        rows = Rows(Origins(starts, np.ones_like(starts), ids, ids[:, 0] / 1000))
+        rows = Rows(Origins.of_entries(ids, counts))
+        starts = rows.origins.starts
         for index in self._refusals.keys() - set(self.commands):
             rows.refused.append(self._refusals[index]._replace(place=starts[index]))
         for parsed, records, reread in documents:
             add_records(rows, records, _spread(starts[parsed], counts[parsed]), reread)
         for entries, table in tables:
             rows.add(table, _spread(starts[entries], counts[entries]))
-        return Batch(
-            rows, stamps, dict(sorted(late.items())), self.page.id(-1) if self.page else ""
-        )
+        ends = (self.page.id(0), self.page.id(-1)) if self.page else ("", "")
+        return Batch(rows, int(counts.sum()), stamps, dict(sorted(late.items())), *ends)
 
     def _stamps(self) -> Iterator[tuple[int, Stamp]]:
         for group in (g for g in self._groups if _SENDER_FIELDS.intersection(g.names)):

@@ -19,6 +19,7 @@ class LateEntry:
     entry: str
     id: str  # "" for a prediction that no label will follow
     is_label: bool
+    is_command: bool
     record: Record
     served: dict[str, float]
 
@@ -43,4 +44,6 @@ class LateEntry:
             not isinstance(value, str | int | float | None) for value in record.values()
         ):
             raise InputError("_json must hold one row of plain values here")
-        return cls(entry_id.decode(), row_id, is_label, record, served_values(served))
+        return cls(
+            entry_id.decode(), row_id, is_label, "_command" in names, record, served_values(served)
+        )

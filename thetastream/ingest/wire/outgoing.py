@@ -1,5 +1,6 @@
 """Users' rows as input entries, each of a size that Redis and the worker handle well."""
 
+import hashlib
 from collections.abc import Iterator, Sized
 from dataclasses import replace
 from typing import Any
@@ -13,12 +14,14 @@ from thetastream.ingest.table import Table
 from thetastream.ingest.wire.blocks import to_block
 from thetastream.schemas.limits import MAX_CATEGORICAL_LEVELS, MAX_ENTRY_BYTES
 
+Fields = dict[str, bytes | str]
+
 CELLS_PER_ENTRY = 2**17
 
 
 def entries_of(
     data: Table | list[dict[str, Any]],
-) -> Iterator[tuple[dict[str, bytes | str], Sized]]:
+) -> Iterator[tuple[Fields, Sized]]:
     """Each entry's fields, and the rows in it."""
     if isinstance(data, Table):
         for part in _with_codes(data).slices(max(1, CELLS_PER_ENTRY // (len(data.names) or 1))):
@@ -49,7 +52,7 @@ def _with_codes(table: Table) -> Table:
     return replace(table, texts=table.texts | texts)
 
 
-def _within_limit(fields: dict[str, bytes | str]) -> dict[str, bytes | str]:
+def _within_limit(fields: Fields) -> Fields:
     if sum(map(len, fields.values())) > MAX_ENTRY_BYTES:
         raise InputError(f"the rows' text is over the limit of {MAX_ENTRY_BYTES} bytes an entry")
     return fields
@@ -57,3 +60,10 @@ def _within_limit(fields: dict[str, bytes | str]) -> dict[str, bytes | str]:
 
 def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def digest_of(data: Table | list[dict[str, Any]]) -> bytes:
+    digest = hashlib.sha256()
+    for value in (value for fields, _ in entries_of(data) for value in fields.values()):
+        digest.update(value.encode() if isinstance(value, str) else value)
+    return digest.digest()

@@ -11,25 +11,29 @@ import numpy as np
 from thetastream.core.adaptive import Adaptive
 from thetastream.core.drift import DriftWatch
 from thetastream.core.examples import Examples
+from thetastream.core.inference import Margins
 from thetastream.core.retention import RunningSummary, Window
 from thetastream.core.scaler import Scaled
 from thetastream.core.scores import Scores
 from thetastream.core.summary import Summary
 from thetastream.core.textbook import Textbook
+from thetastream.core.warm_up import WarmUp
 from thetastream.design.design import Design
 from thetastream.design.spec import RowSpec
 from thetastream.errors import StoreError
 from thetastream.ingest.rows import Origins, Rows
 from thetastream.ingest.table import Table, Text
-from thetastream.model.admission import Producers
-from thetastream.model.dataset import Dataset, Tally
+from thetastream.model.dataset import Dataset, Suspect
 from thetastream.model.history import History
 from thetastream.model.labels import PendingLabels, ServedErrors
 from thetastream.model.learner import Learner
+from thetastream.model.producers import Producers
 from thetastream.model.provisional import Configured, Provisional, Step, Trained
 from thetastream.model.state import Model, Pool
 from thetastream.model.stored import format2 as stored
-from thetastream.schemas.entries import ID_PART, VERSION_PART
+from thetastream.model.tally import Tally
+from thetastream.model.traffic import Traffic
+from thetastream.schemas.entries import ID_PART, MARGINS_PART, VERSION_PART
 
 Parts = dict[str, bytes]
 
@@ -38,11 +42,13 @@ _STORED_AS = {
     kind: getattr(stored, kind.__name__)
     for kinds in (
         (Examples, Summary, Tally, Adaptive, Textbook, Scaled, Scores, DriftWatch, Learner),
-        (Producers, Text, Table, Origins, Rows, Configured, Trained),
+        (WarmUp, Producers, Text, Table, Origins, Rows, Configured, Trained),
+        (Traffic, Suspect, Margins),
     )
     for kind in kinds
 }
 _LOADED_AS = {twin: kind for kind, twin in _STORED_AS.items()}
+_PLAIN_FIELDS = ("forgotten", "version", "last_id", "lost", "skipped", "held_by", "gap_at")
 _UNCHANGING: "WeakKeyDictionary[Any, bytes]" = WeakKeyDictionary()  # so each is encoded only once
 
 
@@ -50,24 +56,23 @@ def dump(model: Model) -> Parts:
     """All its parts but the pending ids."""
     voting, pool, history = model.provisional, model.pool, model.history
     state = stored.Model(
-        _stored_learner(model.learner),
-        _stored(voting and voting.refused),
-        stored.Pool(_stored_learner(pool.learner), pool.commits, pool.problem) if pool else None,
-        _stored(model.producers),
-        *(
-            model.labels.errors,
-            history.names,
-            model.version,
-            model.last_id,
-            model.lost,
-            model.gap_at,
-        ),
+        learner=_stored_learner(model.learner),
+        producers=_stored(model.producers),
+        served_errors=model.labels.errors,
+        version_names=history.names,
+        pin=history.pin,
+        pool=stored.Pool(_stored_learner(pool.learner), pool.commits, pool.problem)
+        if pool
+        else None,
+        refused_in_vote=_stored(voting and voting.refused),
+        early_labels=dict(model.labels.early),
+        unmatched_labels=_stored(model.labels.unmatched),
+        **{name: getattr(model, name) for name in _PLAIN_FIELDS},
     )
     parts = {"format": b"%d" % stored.FORMAT, "state": encode(state)}
     parts |= {f"chunk:{n}": _once(chunk) for n, chunk in _chunks(model.learner).items()}
     parts |= {f"{VERSION_PART}{version}": data for version, data in history.documents.items()}
-    if history.pinned_document:
-        parts["pinned"] = history.pinned_document
+    parts |= {f"{MARGINS_PART}{version}": _once(each) for version, each in history.margins.items()}
     if voting:
         parts["start"] = _once(voting.start, _stored_start)
         parts |= {f"step:{n}": _once(step, _stored_step) for n, step in enumerate(voting.steps)}
@@ -94,22 +99,34 @@ def load(name: str, parts: Mapping[str, bytes]) -> Model:
     ids = {
         key.removeprefix(ID_PART): data for key, data in parts.items() if key.startswith(ID_PART)
     }
+    errors, unmatched = ServedErrors(*state.served_errors), _loaded(state.unmatched_labels)
+    labels = PendingLabels(errors=errors, early=state.early_labels, unmatched=unmatched or Tally())
+    margins = {n: load_margins(data) for n, data in _numbered(MARGINS_PART, parts).items()}
+    pool = state.pool
     return Model(
         name,
         _learner(state.learner, chunks),
         provisional,
-        state.pool
-        and Pool(_learner(state.pool.learner, {}), state.pool.commits, state.pool.problem),
-        _loaded(state.producers),
-        PendingLabels.of(ids, ServedErrors(*state.served_errors)),
-        History(_numbered(VERSION_PART, parts), state.version_names, parts.get("pinned", b"")),
-        *(state.version, state.last_id, state.lost, state.gap_at),
+        pool and Pool(_learner(pool.learner, {}), pool.commits, pool.problem),
+        load_producers(state),
+        labels.holding(ids),
+        History(_numbered(VERSION_PART, parts), margins, state.version_names, state.pin),
+        **{name: getattr(state, name) for name in _PLAIN_FIELDS},
     )
 
 
-def load_dataset(state: stored.Model) -> Dataset:
-    """The dataset that θ belongs to, without the rows of any window."""
-    return _learner(state.pool.learner if state.pool else state.learner, None).dataset
+def load_dataset(state: stored.Model, pooled: bool = True) -> Dataset:
+    """The dataset that θ belongs to, or else the model's own, without the rows of any window."""
+    return _learner(state.pool.learner if state.pool and pooled else state.learner, None).dataset
+
+
+def load_producers(state: stored.Model) -> Producers:
+    return Producers(state.producers.senders, state.producers.files)
+
+
+def load_margins(data: bytes) -> Margins:
+    margins: Margins = _loaded(decode(data, stored.Margins))
+    return margins
 
 
 def load_journal(records: Iterable[bytes]) -> stored.Journal:
@@ -147,7 +164,8 @@ def _stored_learner(learner: Learner) -> stored.Learner:
         value.design.document,
         _stored(summary),
         _stored(latest),
-        *(value.half_life, value.window_size, value.rows, value.departed, _stored(value.refused)),
+        *(value.half_life, value.window_size, value.rows, value.departed),
+        *(_stored(value.refused), _stored(value.traffic), list(map(_stored, value.suspects))),
     )
     return stored.Learner(
         *(learner.settings, dataset, learner.theta, learner.thresholds),
@@ -167,15 +185,16 @@ def _loaded(value: Any) -> Any:
 def _learner(learner: stored.Learner, chunks: dict[int, stored.Examples] | None) -> Learner:
     loaded: Learner = _loaded(learner)
     dataset = learner.dataset
-    summary, latest, refused = _loaded((dataset.summary, dataset.latest, dataset.refused))
+    summary, latest = _loaded((dataset.summary, dataset.latest))
     retained = summary and RunningSummary(summary, latest, dataset.half_life)
     if dataset.window_size and chunks is None:
         retained = RunningSummary(summary, latest[:0])
     elif dataset.window_size:
         retained = Window.of(dataset.window_size, _loaded(chunks), latest)
     design = Design.of(dataset.design, RowSpec.of(learner.settings))
-    counts = dataset.half_life, dataset.window_size, dataset.rows, dataset.departed, refused
-    return replace(loaded, dataset=Dataset(design, retained, *counts))
+    counts = dataset.half_life, dataset.window_size, dataset.rows, dataset.departed
+    rest = _loaded((dataset.refused, dataset.traffic, dataset.suspects))
+    return replace(loaded, dataset=Dataset(design, retained, *counts, *rest))
 
 
 def _chunks(learner: Learner) -> dict[int, Examples]:

@@ -4,7 +4,7 @@ A model's state is a hash of parts, so that a commit writes only those that chan
 
     format, consumed   numbers, as text            position     Position
     state              Model                       version:N    a saved document, as JSON
-    chunk:N            Examples, of a window       pinned       the same
+    chunk:N            Examples, of a window       margins:N    Margins, of that version
     start              Start, of an open vote      id:ID        PendingRow, as JSON
     step:N             Rows, Configured, Trained   commit_times [count, seconds], as JSON
 
@@ -41,6 +41,23 @@ class Summary(Struct):
 class Tally(Struct):
     count: int
     reasons: list[RejectionCount]
+    latest: list[list[int]] = []
+
+
+class Traffic(Struct):
+    latest: Array
+    gaps: dict[str, int]
+    empty_for: dict[str, int]
+    added: dict[str, int]
+
+
+class Suspect(Struct):
+    row: Examples
+    at: int
+    column: str
+    variance: float
+    gaps: int
+    older: Summary | None
 
 
 class Dataset(Struct):
@@ -52,6 +69,8 @@ class Dataset(Struct):
     rows: int
     departed: int
     refused: Tally
+    traffic: Traffic
+    suspects: list[Suspect]
 
 
 class Adaptive(Struct, tag=True):
@@ -63,17 +82,27 @@ class Adaptive(Struct, tag=True):
     pending_losses: Array
     losses: Array
     thresholds: Array
+    ranges: Array
+    screen: Array
     seen: int
+
+
+class WarmUp(Struct, tag=True):
+    start: Adaptive
+    latest: Adaptive
+    rows: Examples
 
 
 class Textbook(Struct, tag=True):
-    theta: Array
+    latest: Array
     gathered: Array
     velocity: Array
     thresholds: Array
+    sound: Array
+    watch: Array
     units: Array
     seen: int
-    diverged: bool
+    stopped: bool
 
 
 class Scaled(Struct, tag=True):
@@ -99,7 +128,7 @@ class Learner(Struct):
     scores: Scores
     watch: DriftWatch
     drifts: list[Drift]
-    descent: Adaptive | Textbook | Scaled | None
+    descent: WarmUp | Adaptive | Textbook | Scaled | None
 
 
 class Pool(Struct):
@@ -109,21 +138,43 @@ class Pool(Struct):
 
 
 class Producers(Struct):
-    last_seq: dict[str, int]
-    files: dict[str, int]
+    senders: dict[str, list[tuple[int, int]]]
+    files: dict[str, list[tuple[int, int]]]
+
+
+class Forgotten(NamedTuple):
+    first: tuple[int, int]  # entry ids
+    last: tuple[int, int]
+    row: int = 0  # only this one of the entry
+    producers: list[str] = []  # only their entries
 
 
 class Model(Struct):
     learner: Learner
-    refused_in_vote: Tally | None  # None unless a vote is open
-    pool: Pool | None
     producers: Producers
     served_errors: tuple[int, float, float]
     version_names: dict[str, int]
+    pin: int | None
     version: int
     last_id: str
     lost: int
-    gap_at: str
+    pool: Pool | None = None
+    refused_in_vote: Tally | None = None  # None unless a vote is open
+    early_labels: dict[str, tuple[str, dict[str, Any], dict[str, float]]] = {}
+    unmatched_labels: Tally | None = None
+    forgotten: list[Forgotten] = []
+    skipped: int = 0
+    held_by: str = ""
+    gap_at: str = "0-0"
+
+
+class Margins(Struct):
+    mean: Array
+    whitener: Array
+    weight: float
+    intercept: bool
+    residual_std: Array
+    spare_rows: int
 
 
 Start = tuple[Learner, dict[int, Examples]]  # with its window's chunks
@@ -145,6 +196,7 @@ class Origins(Struct):
     numbers: Array
     entries: Array | None
     times: Array | None
+    served: Array | None
 
 
 class Rows(Struct, tag=True):
@@ -183,8 +235,11 @@ class PendingRow(NamedTuple):
 
 
 class LabelledRow(NamedTuple):
-    at: int
+    at: int  # with `sequence`, the prediction's entry id
+    sequence: int
     record: dict[str, Any]
+    served: dict[str, float]
+    targets: dict[str, float]
 
 
 class Journal(Struct):

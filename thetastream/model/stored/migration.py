@@ -7,18 +7,22 @@ from typing import Any
 import numpy as np
 from pydantic_core import to_json
 
+from thetastream.core.runaway import new_watch
+from thetastream.core.screening import new_screen
 from thetastream.errors import StoreError
 from thetastream.ingest.names import plain
-from thetastream.ingest.wire.entries import Batch
-from thetastream.model.admission import Producers, admit, admitted
+from thetastream.ingest.wire.batch import Batch
+from thetastream.model.admission import admit, admitted
 from thetastream.model.labels import PendingLabels
 from thetastream.model.learning import new_learner
+from thetastream.model.producers import Producers, Runs
 from thetastream.model.state import Model
 from thetastream.model.stored.codec import Parts, decode, encode
 from thetastream.model.stored.format2 import FORMAT, Journal
 from thetastream.model.stored.format2 import Model as StoredModel
+from thetastream.model.traffic import Traffic
 from thetastream.schemas.documents import Saved
-from thetastream.schemas.entries import START
+from thetastream.schemas.entries import VERSION_PART
 from thetastream.schemas.format1 import term_of
 from thetastream.schemas.limits import EARLY_ROWS, MAX_LEVELS
 from thetastream.schemas.options import Settings
@@ -43,14 +47,15 @@ def upgraded(parts: Mapping[str, bytes]) -> Parts:
     try:
         old = decode(parts.get("state", b""), Fields)
         new = {"state": encode(_model(old)), "position": encode(old["position"])}
-        pinned = old["history"]["pinned"]
+        if pinned := old["history"]["pinned"]:  # it may have fallen out of the history
+            new[f"{VERSION_PART}{pinned['version']}"] = to_json(pinned)
     except (LookupError, TypeError, ValueError) as error:
         raise StoreError(f"its stored state is damaged: {error!r}") from None
     kept = {
         name.replace("page:", "chunk:", name.startswith("page:")): data
         for name, data in parts.items()
     }
-    return kept | new | {"pinned": to_json(pinned) if pinned else b""}
+    return kept | new
 
 
 def state_in(parts: Mapping[str, bytes]) -> StoredModel:
@@ -62,19 +67,16 @@ def completed(
     model: Model, state: bytes, buffer: Iterable[Batch]
 ) -> tuple[Model, list[tuple[str, Journal]]]:
     """With what format 1 left to its buffer: the journal, and the rows of an open vote."""
-    producers, labels = (
-        Producers(decode(state, Fields)["producers"].get("at_reset", {})),
-        PendingLabels(),
-    )
+    producers = Producers(_runs(decode(state, Fields)["producers"].get("at_reset", {})))
+    labels = PendingLabels()
     dataset, journals = model.learner.dataset, []
     fresh = Model(model.name, new_learner(model.settings))
     for batch in buffer:
-        journal, producers, labels = admit(batch, producers, labels, model.settings)
+        journal, producers, labels, unmatched = admit(batch, producers, labels, model.settings)
         journals.append((batch.last_id, journal))
-        unknown = [entry for entry, why in journal.refused.items() if why[1] == "_label"]
-        model = replace(model, gap_at=unknown[-1]) if unknown else model
+        model = replace(model, gap_at=unmatched[-1].entry) if unmatched else model
         if dataset.rows < EARLY_ROWS:
-            fresh, _ = fresh.learning(admitted(batch, journal))
+            fresh, _ = fresh.learning(admitted(batch, journal, model.settings.targets))
     if not dataset.rows:
         empty = new_learner(model.settings)
         model = replace(
@@ -88,10 +90,7 @@ def completed(
         model = model.serving(model.learner.theta) if model.settings.mode == "manual" else model
     history = model.history
     documents = {version: _with_shares(data, model) for version, data in history.documents.items()}
-    pinned = history.pinned_document and _with_shares(history.pinned_document, model)
-    return replace(
-        model, history=replace(history, documents=documents, pinned_document=pinned)
-    ), journals
+    return replace(model, history=replace(history, documents=documents)), journals
 
 
 def _with_shares(document: bytes, model: Model) -> bytes:
@@ -123,16 +122,22 @@ def _model(old: Fields) -> Fields:
         own["descent"] = None
     return {
         "learner": own,
-        "refused_in_vote": None,
         "pool": pool,
-        "producers": old["producers"],
+        "producers": {
+            "senders": _runs(old["producers"]["last_seq"]),
+            "files": _runs(old["producers"]["files"]),
+        },
+        "pin": old["history"]["pinned"] and old["history"]["pinned"]["version"],
         "served_errors": list(old["served"].values()),
         "version_names": old["history"]["names"],
         "version": old["version"],
         "last_id": position["last_id"],
         "lost": position["lost"],
-        "gap_at": START,
     }
+
+
+def _runs(last_seqs: dict[str, int]) -> dict[str, Runs]:
+    return {producer: [(0, seq)] for producer, seq in last_seqs.items()}
 
 
 def _learner(old: Fields, dataset: Fields) -> Fields:
@@ -147,6 +152,8 @@ def _learner(old: Fields, dataset: Fields) -> Fields:
             "summary": dataset["settled"],
             "latest": dataset["window"]["tail"] if dataset["window"] else dataset["latest"] or none,
             "departed": 0,
+            "traffic": Traffic(),
+            "suspects": [],
             "refused": {"count": dataset["rejected"], "reasons": dataset["reasons"]},
         },
         "thresholds": old["deltas"],
@@ -169,13 +176,29 @@ def _term(column: Fields, settings: Settings) -> Mapping[str, Any]:
 
 def _descent(adaptive: Fields | None, textbook: Fields, scaler: Fields | None) -> Fields:
     if adaptive:
-        return adaptive | {"type": "Adaptive", "thresholds": adaptive["deltas"]}
+        moments = _array(adaptive["moments"])[[0, 1, 2, 0]]
+        ranges, screen = new_screen(moments.shape[1], len(_array(adaptive["deltas"])))
+        new = {
+            "moments": moments,
+            "thresholds": adaptive["deltas"],
+            "ranges": ranges,
+            "screen": screen,
+        }
+        return adaptive | new | {"type": "Adaptive"}
+    theta, stopped = _array(textbook["theta"]), textbook["diverged"]
     textbook |= {
         "type": "Textbook",
-        "thresholds": textbook["deltas"],
+        "latest": theta,
         "gathered": textbook["gradient"],
+        "stopped": stopped,
     }
+    textbook |= {"thresholds": textbook["deltas"], "watch": new_watch(len(theta))}
+    textbook["sound"] = np.zeros(theta.shape) if stopped else theta
     if not scaler:
         return textbook
-    moments = np.array([np.frombuffer(scaler[name][1]) for name in ("mean", "variance")])
+    moments = np.array([_array(scaler["mean"]), _array(scaler["variance"])])
     return {"type": "Scaled", "textbook": textbook, "moments": moments, "weight": scaler["weight"]}
+
+
+def _array(stored: Any) -> Any:
+    return decode(encode(stored), np.ndarray)

@@ -1,5 +1,6 @@
 #!lua flags=allow-oom
--- Returns a model's owner and last commit; then, if it has an input stream, its counters and ends.
+-- Returns a model's owner and last commit; then, if it has an input stream, its counters and ends,
+-- and the other consumer group that is furthest behind.
 -- Given a name, it also returns the stream's mark, and uses that name if there is none. The mark
 -- is an unused consumer group: it vanishes with the stream, so it tells a re-created one apart.
 local input, state = KEYS[1], KEYS[2]
@@ -18,11 +19,29 @@ local function by_name(pairs_in_a_row)
   return named
 end
 
-local mark = false
-for _, group in ipairs(redis.call('XINFO', 'GROUPS', input)) do
-  local name = by_name(group).name
-  if string.sub(name, 1, 12) == 'thetastream:' then
-    mark = name
+local function is_before(id, other)
+  local ms, sequence = string.match(id, '(%d+)-(%d+)')
+  local other_ms, other_sequence = string.match(other, '(%d+)-(%d+)')
+  return ms + 0 < other_ms + 0 or (ms == other_ms and sequence + 0 < other_sequence + 0)
+end
+
+-- A group is done with what it has read, up to just before any that it has not acknowledged.
+local function done_to(group)
+  local first = group.pending > 0 and redis.pcall('XPENDING', input, group.name)[2]
+  local ms = string.match(first or '', '%d+')
+  if not ms then
+    return group['last-delivered-id']
+  end
+  return string.format('%.0f-0', math.max(ms - 1, 0))
+end
+
+local mark, slowest, needed_after = false, false, false
+for _, fields in ipairs(redis.call('XINFO', 'GROUPS', input)) do
+  local group = by_name(fields)
+  if string.sub(group.name, 1, 12) == 'thetastream:' then
+    mark = group.name
+  elseif not slowest or is_before(done_to(group), needed_after) then
+    slowest, needed_after = group.name, done_to(group)
   end
 end
 if new_mark and not mark then
@@ -34,5 +53,5 @@ local info = by_name(redis.call('XINFO', 'STREAM', input))
 local first, last = info['first-entry'] or {}, info['last-entry'] or {}
 return {
   fence[1], fence[2], mark, info['entries-added'], info['length'],
-  first[1] or '0-0', last[1] or '0-0', redis.call('HGET', state, 'consumed'),
+  first[1] or '0-0', last[1] or '0-0', redis.call('HGET', state, 'consumed'), slowest, needed_after,
 }
