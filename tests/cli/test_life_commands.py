@@ -98,3 +98,13 @@ def test_train_plots_its_own_objective(line, tmp_path):
 def test_a_bad_plot_file_is_refused_before_the_run(command, line_file, tmp_path, name):
     done = command("fit", line_file, "--plot", tmp_path / name)
     assert (done.status, done.out) == (2, "")
+
+
+def test_version_names_a_version_of_the_model_after_a_command(line, write):
+    line("save", "line", "champ")
+    line("push", "line", write("x,y\n10,100\n"))
+    asked = json.loads(line("predict", "line", "x=10", "--version", "champ", "--json").out)
+    assert asked["predictions"] == [{"y": pytest.approx(21.7)}]
+    assert "CAST(0.7" in line("export", "line", "--format", "sql", "--version", "champ").out
+    assert "serves version" in line("pin", "line", "--version", "champ").out
+    assert (line("--version").status, line("reset", "line", "--version").status) == (0, 2)
