@@ -73,10 +73,28 @@ def test_a_file_saved_another_way_is_the_same_file(push, assert_holds, header, s
     assert_holds(ROWS)
 
 
+@pytest.mark.parametrize(
+    ("header", "spell"), [("x,kind,y,note", "{},{},{},hello"), ("x,kind,y", "{}e1,{},{}")]
+)
+def test_a_file_with_a_column_added_or_rewritten_is_not_doubled(push, assert_holds, header, spell):
+    push(ROWS[:50], header=header, spell=spell)
+    push(ROWS[:100], header=header, spell=spell)
+    assert "--replace" in push(ROWS).err
+    assert push(ROWS, "--replace").status == 0
+    assert_holds(ROWS)
+
+
 def test_rows_that_truly_repeat_all_count(push, assert_holds):
     push(ROWS[:50] * 2)
     push(ROWS[:50] * 3)
     assert_holds(ROWS[:50] * 3)
+
+
+def test_a_file_that_was_added_twice_may_still_grow(push, assert_holds):
+    push(ROWS[:50])
+    push(ROWS[:50], "--again")
+    push(ROWS)
+    assert_holds(ROWS[:50] + ROWS)
 
 
 def test_files_that_share_short_rows_by_chance_are_both_learned(push, assert_holds):

@@ -40,7 +40,7 @@ def forget(
             from thetastream.ingest.files import read_file
 
             parts, targets = (snapshot := learner.sync()).partitions, snapshot.settings.targets
-            files = PushedFiles(learner, list(map(client.model, parts)))
+            files = PushedFiles(learner, list(map(client.model, parts)), targets)
             found = files.recognise(read_file(file, targets=targets, drop=drop or ()))
             if not found.akin:
                 raise InputError(f'model "{model}" does not know the rows of {file}')

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import cycle
 
 import numpy as np
@@ -17,8 +18,9 @@ from thetastream.ingest.wire.outgoing import Fields, entries_of
 class PushedFiles:
     """Each push is a producer. Its entries' fingerprints count once those entries are read."""
 
-    def __init__(self, model: Model, partitions: list[Model]) -> None:
+    def __init__(self, model: Model, partitions: list[Model], targets: list[str]) -> None:
         self._model, self.homes = model, partitions or [model]
+        self._fingerprints = partial(fingerprints, targets=targets)
         # The model itself may have taken a file's first entries, before it had partitions.
         self._read = [each.read_so_far() for each in {model, *partitions}]
         self._noted: dict[str, dict[int, bytes]] = defaultdict(dict)
@@ -43,7 +45,7 @@ class PushedFiles:
         return found
 
     def recognise(self, tables: Iterable[Table]) -> Recognised:
-        rows = np.concatenate([np.empty(0, np.uint64), *map(fingerprints, tables)])
+        rows = np.concatenate([np.empty(0, np.uint64), *map(self._fingerprints, tables)])
         return recognise(rows, self.earlier())
 
     def copies_of(self, earlier: list[Earlier]) -> list[str]:
@@ -65,9 +67,8 @@ class PushedFiles:
         sent = {}
         for seq, home, fields, rows in self.dealt(tables):
             if seq not in self._noted[producer]:
-                self._model.log.note_fingerprints(
-                    producer, seq, fingerprints(rows).astype("<u8").tobytes()
-                )
+                hashes = self._fingerprints(rows).astype("<u8")
+                self._model.log.note_fingerprints(producer, seq, hashes.tobytes())
             if not self.has_read(producer, seq):
                 home.send(fields, stamp_of(producer, seq))
                 sent[seq] = len(rows)

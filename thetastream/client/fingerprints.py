@@ -2,12 +2,13 @@
 
 import hashlib
 import re
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from thetastream.design.spelling import MONTHS, look_of, missing_words
-from thetastream.ingest.names import plain
+from thetastream.ingest.names import find_columns, plain
 from thetastream.ingest.table import Table
 
 Hashes = NDArray[np.uint64]
@@ -17,9 +18,13 @@ _MISSING = missing_words(())
 _DATE_PART = re.compile(rf"\d+|{'|'.join(MONTHS)}")
 
 
-def fingerprints(table: Table) -> Hashes:
-    """The columns' order makes no difference, nor does the spelling of a number, word or date."""
-    rows = np.zeros(len(table), np.uint64)
+def fingerprints(table: Table, targets: Sequence[str]) -> Hashes:
+    """The columns' order makes no difference, nor does the spelling of a number, word or date.
+
+    The lowest byte is of the first target alone.
+    """
+    rows = of_target = np.zeros(len(table), np.uint64)
+    (target,) = find_columns(table.names, tuple(targets[:1]))
     for j, name in enumerate(table.names):
         numbers = table.numbers([j])[:, 0] + 0.0
         bits = numbers.view(np.uint64)
@@ -30,12 +35,15 @@ def fingerprints(table: Table) -> Hashes:
             words = np.array([*map(_of_text, text.strings if text else ()), 0, 0], np.uint64)
             cells[gaps] = words[text.codes[gaps]] if text else words[-1]
             cells[gaps] += np.uint64(1)  # or a gap would be a zero
-        cells ^= np.uint64(_of_text(f"column {name}"))
-        for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
-            cells ^= cells >> 31
-            cells *= np.uint64(factor)
-        rows += cells ^ cells >> 29
-    return rows
+        of_target = _mixed(cells) if j == target else of_target
+        rows = rows + _mixed(cells ^ np.uint64(_of_text(f"column {name}")))
+    return rows << np.uint64(8) | of_target >> np.uint64(56)
+
+
+def _mixed(cells: Hashes) -> Hashes:
+    for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+        cells = (cells ^ cells >> np.uint64(31)) * np.uint64(factor)
+    return cells ^ cells >> np.uint64(29)
 
 
 def _of_text(text: str) -> int:

@@ -114,7 +114,8 @@ class FilePush:
         return Pushed(after, self._sent, self._rows - self._sent, *counts, self._removed)
 
     def _files(self) -> PushedFiles:
-        return PushedFiles(self._model, list(map(self._client.model, self._before.partitions)))
+        partitions = list(map(self._client.model, self._before.partitions))
+        return PushedFiles(self._model, partitions, self._before.settings.targets)
 
     def _stem(self, known: Mask | None) -> str:
         """How the producers start that send these bytes' rows, less any that are known."""

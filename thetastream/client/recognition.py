@@ -38,10 +38,13 @@ def recognise(rows: Hashes, earlier: list[Earlier]) -> Recognised:
     found, ordered, lacks = Recognised(np.zeros(len(rows), bool)), np.sort(rows), []
     for each in earlier if len(rows) else ():
         nearest = ordered[ordered.searchsorted(each.rows).clip(max=len(rows) - 1)]
-        if not (nearest == each.rows).any():
-            continue
         free = np.flatnonzero(~found.known)
-        ours, theirs = _in_common(rows[free], each.rows)
+        shares_any = len(free) and (nearest == each.rows).any()
+        ours, theirs = _in_common(rows[free], each.rows) if shares_any else (free[:0], free[:0])
+        if not len(ours) and _have_the_same_targets(rows[free], each.rows):
+            found.akin.append(each)
+            found.shrunk.append(each)
+            found.changed += min(len(rows), len(each.rows))
         if len(ours):
             found.known[free[ours]] = True
             found.akin.append(each)
@@ -74,6 +77,14 @@ def _in_common(ours: Hashes, theirs: Hashes) -> tuple[Places, Places]:
             return here, there
     same = np.flatnonzero(ours[:fewest] == theirs[:fewest])
     return (same, same) if len(same) >= _IN_PLACE * len(theirs) else (same[:0], same[:0])
+
+
+def _have_the_same_targets(ours: Hashes, theirs: Hashes) -> bool:
+    """As when a column has been added, renamed or rewritten, which changes every row."""
+    shorter, longer = sorted((each & np.uint64(255) for each in (ours, theirs)), key=len)
+    first = shorter[:1000].astype(np.uint8).tobytes()
+    is_telling = len(set(first)) >= 12 or len({first[i : i + 8] for i in range(len(first))}) >= 40
+    return is_telling and _find_run(longer, shorter) is not None
 
 
 def _find_run(ours: Hashes, theirs: Hashes) -> int | None:
