@@ -12,7 +12,7 @@ _SOUND_ERRORS = 6.0  # times the usual one
 _OVERSHOOTS = 3  # steps in a row, each of which leaves a greater error than it found
 LIMIT, LIMIT_OF_BOUNDED_STEPS = 10.0, 1e12  # an error of this many times the greatest target
 
-_SCALE, _USUAL, _LEVEL, _OVERSHOT, _REACH, AWAY = range(6)
+_SCALE, _USUAL, _LEVEL, _OVERSHOT, _REACH, USUAL_BOUND, AWAY = range(7)
 
 
 def new_watch(targets: int) -> Array:
@@ -28,7 +28,9 @@ def is_sound(watch: Array, target: int, h: float, y: float) -> bool:
     scale = watch[target, _SCALE] = max(watch[target, _SCALE], abs(y))
     level = watch[target, _LEVEL] = max(0.9 * watch[target, _LEVEL], error)
     bound = min(_SOUND_ERRORS * watch[target, _USUAL] + 1e-9 * scale, 2 * scale)
-    watch[target, _USUAL] += (min(error, bound) - watch[target, _USUAL]) * 0.02
+    gain = 0.1 if level <= bound else 0.02  # few rows are looked at while all is well
+    watch[target, _USUAL] += (min(error, bound) - watch[target, _USUAL]) * gain
+    watch[target, USUAL_BOUND] = bound if level <= bound else -1.0
     if level <= bound:
         watch[target, _OVERSHOT] = watch[target, _REACH] = watch[target, AWAY] = 0
     return bool(level <= bound)

@@ -76,14 +76,16 @@ def _descend(
     steps, waiting = divmod(seen, batch_size)
     is_plain = batch_size == 1 and not (rule.momentum or objective.l1 or objective.l2)
     for i in range(len(X)):
+        may_keep = (seen + i) & (_KEEP_EVERY - 1) == 0 or seen + i < 8 * _KEEP_EVERY
         for target in range(len(theta)):
             h = H[i, target] = _predicted(theta, target, X, i)
-            if not abs(h) < _HOPELESS:
+            if not may_keep and abs(h - Y[i, target]) <= watch[target, runaway.USUAL_BOUND]:
+                pass
+            elif not abs(h) < _HOPELESS:
                 return i
-            if not runaway.is_sound(watch, target, h, Y[i, target]):
-                rate = rate_at(rule, (seen + i) // batch_size + 1) * (
-                    batch_size if rule.summed else 1
-                )
+            elif not runaway.is_sound(watch, target, h, Y[i, target]):
+                rate = rate_at(rule, (seen + i) // batch_size + 1)
+                rate *= batch_size if rule.summed else 1
                 reach = rate * weights[i] * _length(X, i, objective.intercept) * is_quadratic
                 limit = runaway.LIMIT if is_quadratic else runaway.LIMIT_OF_BOUNDED_STEPS
                 runaway.note_unsound(watch, target, reach, limit)
@@ -91,7 +93,7 @@ def _descend(
                     runaway.note_step(watch, target, True)
                 if watch[target, runaway.AWAY]:
                     H[i, target] = _predicted(sound, target, X, i)
-            elif (seen + i) % _KEEP_EVERY == 0 or seen + i < 8 * _KEEP_EVERY:
+            elif may_keep:
                 for j in range(1 + d):
                     sound[target, j] = theta[target, j]
             if objective.tracks_threshold:

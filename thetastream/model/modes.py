@@ -16,6 +16,7 @@ from thetastream.core.rule import StepRule
 from thetastream.core.scaler import Scaled
 from thetastream.core.textbook import Textbook
 from thetastream.core.warm_up import WarmUp
+from thetastream.model.dataset import Dataset
 from thetastream.model.learner import Descent, Learner
 from thetastream.model.options import rule_of
 from thetastream.model.suspects import screened
@@ -87,12 +88,15 @@ class Batch(Mode):
     def _learn(self, learner: Learner, examples: Examples) -> Learner:
         """Solve again each time the dataset changes by a quarter, so rows are scored fairly."""
         span = max(learner.dataset.window_size or learner.dataset.half_life or np.inf, 1000)
+        # A small first read is screened in one go, which is quicker than piece by piece.
+        is_small = not learner.dataset.rows and 1 < len(examples) * examples.X.shape[1] < 50_000
+        is_tame = is_small and not screened(learner.dataset, examples).suspects
+        add, fewest = Dataset.add if is_tame else screened, max(1, examples.X.shape[1] ** 2 // 400)
         while len(examples):
-            size = max(
-                1, int(min(learner.dataset.rows, span)) // 4, examples.X.shape[1] ** 2 // 400
-            )
+            size = max(fewest, int(min(learner.dataset.rows, span)) // 4)
             piece, examples = examples[:size], examples[size:]
-            learner = super()._learn(learner.scored(piece, predict(learner.theta, piece.X)), piece)
+            learner = learner.scored(piece, predict(learner.theta, piece.X))
+            learner = replace(learner, dataset=add(learner.dataset, piece))
             learner = self.resumed(learner, learner.theta)
         return learner
 

@@ -65,7 +65,7 @@ class Provisional:
 
     def holding(self, rows: Rows) -> "Provisional":
         """Every few runs of like size are merged: they stay few, and are seldom stored again."""
-        steps = [*self.steps, rows]
+        steps = [*self.steps, rows.detached()]
         while len(last := [s for s in steps[-_RUNS:] if isinstance(s, Rows)]) == _RUNS:
             if len(last[0]) > sum(map(len, last[1:])):
                 break

@@ -96,8 +96,8 @@ def _far_out(before: Dataset, after: Dataset, examples: Examples) -> dict[int, t
     earlier, variances = before.retained.summary, after.retained.summary.variances
     usual = earlier.variances
     leapt = variances > (0.8 + _SHARE) * usual
-    if len(examples) > _SAMPLE_ROWS and leapt.any():
-        sample = examples[:: len(examples) // _SAMPLE_ROWS]
+    if len(examples) >= _FEWEST_ROWS and leapt.any():
+        sample = examples[:: max(1, len(examples) // _SAMPLE_ROWS)]
         cells = np.sort(np.concatenate([sample.X, sample.Y], axis=1), axis=0)
         leapt &= variances > (0.8 + _SHARE) * cells[1:-1].var(axis=0)
     found: dict[int, tuple[str, float]] = {}
