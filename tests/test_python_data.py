@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow
 import pytest
 
 from thetastream import InputError, fit
@@ -86,3 +87,73 @@ def test_an_array_with_too_many_columns_is_not_predicted():
     with pytest.raises(InputError, match="got 3 columns for 2"):
         fit(X, y).predict([[1, 2, 3]])
     assert fit(X, y, features=["x1"]).predict([[4, 9]]) == pytest.approx([4])
+
+
+OWNED = pd.DataFrame({"a": [1.0, 2, 3, 5], "b": [4.0, 1, 9, 2]}, index=list("pqrs"))
+TRUTH = 10 * OWNED.a + OWNED.b
+
+
+def test_a_pandas_row_is_read_by_its_labels():
+    run = fit(OWNED, TRUTH)
+    assert run.predict(OWNED[["b", "a"]].iloc[0]) == pytest.approx([14])
+    with pytest.raises(InputError, match="lacks this column"):
+        run.predict(pd.Series({"c": 1.0, "d": 2.0}))
+    assert fit(OWNED.a, 3 * OWNED.a).predict(OWNED.a) == pytest.approx([3, 6, 9, 15])
+
+
+def test_indexes_that_disagree_are_refused():
+    with pytest.raises(InputError, match="indexes differ"):
+        fit(OWNED, TRUTH[::-1])
+    with pytest.raises(InputError, match="indexes differ"):
+        fit(OWNED, TRUTH, weights=TRUTH[::-1])
+
+
+def test_a_y_may_be_named_like_a_column_that_it_is_not():
+    assert fit(OWNED, TRUTH.rename("a")).theta["y"] == pytest.approx([0, 10, 1], abs=1e-9)
+    run = fit(OWNED.rename(columns={"b": "y"}), TRUTH)
+    assert run.theta["target"] == pytest.approx([0, 10, 1], abs=1e-9)
+    with pytest.raises(InputError, match="drop one"):
+        fit(OWNED, OWNED.a)
+
+
+def test_arrow_tables_work():
+    table = pyarrow.Table.from_pandas(OWNED, preserve_index=False)
+    run = fit(table, pyarrow.array(TRUTH))
+    assert run.predict(table.select(["b", "a"])) == pytest.approx(TRUTH.to_numpy())
+
+
+def test_na_matches_float32():
+    x = np.array([1, 2, -99.9, 4], np.float32)
+    assert fit(x, [2, 4, 0, 8], na=-99.9).theta["y"] == pytest.approx([0, 2], abs=1e-9)
+    assert fit([1, 2, 1e8], [2, 4, 2e8], na=99_999_999).rows == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "is_left_out"),
+    [
+        ("OrderDate", range(45296, 45308), True),
+        ("month", pd.period_range("2024-01", periods=12, freq="Q"), True),
+        ("sales_to_date", range(45296, 45308), False),
+        ("date", range(12), False),
+        ("tags", [["a"]] * 12, True),
+        ("ticket", [f"PC {n}001" if n % 2 else n * 7919 for n in range(12)], True),
+    ],
+)
+def test_what_is_not_a_quantity_gets_no_slope(name, values, is_left_out):
+    x = np.sin(np.arange(12))
+    run = fit(pd.DataFrame({name: values, "x": x, "y": 2 * x}))
+    assert (run.rows, name in run.left_out) == (12, is_left_out)
+
+
+def test_levels_that_differ_only_in_unicode_form_are_one():
+    run = fit({"town": ["Köln", "Ko\u0308ln", "Bonn", "\uff22onn"], "y": [1, 3, 5, 7]})
+    assert run.levels == {"town": ["Köln", "Bonn"]}
+    assert run.predict({"town": "KO\u0308LN"}) == pytest.approx([2])
+
+
+@pytest.mark.parametrize(
+    ("others", "options", "rows"),
+    [(["EU", "APAC"], {}, 9), (["EU", "APAC"], {"na": "NA"}, 6), (["good", "fair"], {}, 6)],
+)
+def test_na_is_a_level_only_among_codes(others, options, rows):
+    assert fit({"kind": ["NA", *others] * 3, "y": range(9)}, **options).rows == rows

@@ -9,8 +9,9 @@ from pydantic import Field, PrivateAttr
 
 from thetastream.core.examples import Array
 from thetastream.core.parallel import own_threads
+from thetastream.design.remedies import remedies
 from thetastream.errors import InputError
-from thetastream.ingest.frames import as_rows, coded_columns, gather, target_names
+from thetastream.ingest.frames import as_frame, as_rows, coded_columns, gather, target_names
 from thetastream.ingest.rows import Rows
 from thetastream.ingest.table import Table
 from thetastream.model import report
@@ -64,15 +65,17 @@ def fit(X: Any, y: Any = None, weights: Any = None, **options: Any) -> Fit:
     Takes the options of `train`, and those of `configure` that say what the rows mean. Without
     `y`, the targets are columns of `X`.
     """
+    X, y = as_frame(X), as_frame(y)
     if y is not None and "targets" not in options:
-        options["targets"] = target_names(y)
+        options["targets"] = target_names(y, X)
     try:
         settings = FitOptions.parse({"categorical": coded_columns(X)} | options)
+        fitting = _Fitting(settings)
     except InputError as error:
         return _Fitting(FitOptions()).result(Reply(status="invalid", message=str(error)))
     rows = as_rows(gather(X, y, weights, targets=settings.targets))
     with own_threads() if len(rows) > _FEW_ROWS else nullcontext():
-        return _Fitting(settings).run([rows])
+        return fitting.run([rows])
 
 
 def fit_tables(
@@ -101,7 +104,9 @@ class _Fitting:
         shared = options.model_dump(
             include={*ObjectiveOptions.model_fields, *DataOptions.model_fields}
         )
-        self._model = Model("fit", new_learner(Settings(mode="manual", **shared)), version=1)
+        self._model = Model(
+            "fit", new_learner(Settings.parse({"mode": "manual", **shared})), version=1
+        )
         self._options, self._on_progress, self._due = options, on_progress, 0.0
         self._sampler = Sampler(self._model.learner.dataset.reach)
         self._buffer: list[Rows] = []
@@ -115,7 +120,10 @@ class _Fitting:
             self._buffer += [rows] * needs_rows(self._options)
         if not self._model.learner.dataset.rows:
             why = f"every row was rejected; {self._rejections[0]}" if self._rejections else None
-            return self.result(Reply(status="no_data", message=why or "there are no rows"))
+            run = self.result(Reply(status="no_data"))
+            advice = remedies(run, 0, run.rejected_by_reason, "{}={!r}")
+            run.message = "; ".join([why or "there are no rows", *advice])
+            return run
         try:
             self._due = time.monotonic() + _PROGRESS_SECONDS
             return self.result(

@@ -15,7 +15,7 @@ import pytest
 import xlsxwriter
 
 from thetastream.errors import InputError
-from thetastream.ingest.files import read_file
+from thetastream.ingest.files import FileTables
 
 NAMES = ("size", "città", "price")
 ROWS = [(1200.5, "Málaga", 3.25), (-0.75, "São Paulo", 4.0), (86.0, "Köln", 1.125)]
@@ -29,7 +29,7 @@ def read(tmp_path):
     def read(content, **options):
         path = tmp_path / "table"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_file(path, **options)
+        return FileTables(path, **options)
 
     return read
 
@@ -97,6 +97,10 @@ SAVED = {
     **{
         f"JSON {way}": FRAME.to_json(orient=way) for way in ("records", "columns", "split", "index")
     },
+    "quickly packed": bz2.compress(CSV.encode(), 1),
+    "comments": "# Houses, by city, in 2024\n# see the notes\n" + CSV,
+    "commented header": "# Houses\n# " + CSV,
+    "two header rows": CSV.replace("size,città,price", "House,,price\nsize,città,"),
     "trailing minus": CSV.replace("-0.75", "0.75-"),
     "R row names": FRAME.set_axis([1, 2, 3]).to_csv(index_label=False),
     "JSON indented": json.dumps(RECORDS, indent=2),
@@ -121,9 +125,9 @@ def test_gives_the_clean_table(read, way, targets):
     ("content", "cause"),
     [
         ("", "empty"),
-        ("a\tprice\n1,234\t1\n2,345\t2\n", 'line 2, column "a": "1,234" could'),
+        ("a\tprice\n1,234\t1\n2,345\t2\n", 'line 2, column "a": "1,234" could.*--decimal'),
         ("a;price\n1.234;1\n2.345;2\n", 'line 2, column "a": "1.234" could'),
-        ("0,1,2\n5,3,8\n7,1,2\n", "line 1 could be a header or data"),
+        ("0,1,2\n5,3,8\n7,1,2\n", "line 1 could be a header or data.*--header 1"),
         ("a,a,price\n1,2,3\n", '2 columns are named "a"'),
         ("a,price\n1,5,2,5\n3,5,4,5\n", "line 1 names 2 columns, but line 2 has 4"),
         ("a,prize\n1,2\n", 'did you mean "prize"'),
@@ -131,7 +135,10 @@ def test_gives_the_clean_table(read, way, targets):
         (gzip.compress(CSV.encode(), mtime=0)[:-12], "ended before"),
         (SAVED["xlsx"][:200], "not a readable workbook"),
         (SAVED["Parquet"][:200], "(?i)parquet"),
-        (bytes(range(256)), "known format"),
+        (bytes(range(256)), "known format.*--encoding"),
+        ("a,price\n1,2\n3,4\nPrice,a\n5,6\n", "line 4 is another header"),
+        ("1.5 1:2 3:1\n0.5 2:1 3:4\n", "libsvm"),
+        (workbook([NAMES, *ROWS], [NAMES, *ROWS]), "--sheet: Sheet1, Sheet2"),
     ],
     ids=lambda value: ascii(value)[:24],
 )
@@ -142,12 +149,12 @@ def test_names_the_cause(read, content, cause):
 
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(InputError, match=r"absent\.csv: No such file"):
-        read_file(tmp_path / "absent.csv")
+        FileTables(tmp_path / "absent.csv")
 
 
 def test_standard_input(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(SAVED["gzip"])))
-    assert cells(read_file("-", drop=["CITTÀ"])) == [(size, price) for size, _, price in ROWS]
+    assert cells(FileTables("-", drop=["CITTÀ"])) == [(size, price) for size, _, price in ROWS]
 
 
 @pytest.mark.parametrize("first", [1.0, "oops", "NA", None])
@@ -220,3 +227,81 @@ def test_a_nul_in_a_cell_does_not_fail_the_file(read):
 
 def test_one_column_of_words_is_not_cut_at_its_spaces(read):
     assert cells(read("city\nNew York\nSan Jose\n")) == [("New York",), ("San Jose",)]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "names", "rows"),
+    [
+        ("a:b\n1:2\n", {"separator": ":"}, "a b", [(1, 2)]),
+        ('a,b\n"1,234",1\n"2,345",2\n', {"decimal": "."}, "a b", [(1234, 1), (2345, 2)]),
+        ('a,b\n"1,234",1\n"2,345",2\n', {"decimal": ","}, "a b", [(1.234, 1), (2.345, 2)]),
+        ("東京,b\n1,2\n".encode("sjis"), {"encoding": "sjis"}, "東京 b", [(1, 2)]),
+        ("0,1,2\n5,3,8\n", {"header": "1"}, "0 1 2", [(5, 3, 8)]),
+        ("0,1,2\n5,3,8\n", {"header": "none"}, "x1 x2 x3", [(0, 1, 2), (5, 3, 8)]),
+        ("c,d\ne,f\n7,9\n1,2\n", {"header": 3}, "7 9", [(1, 2)]),
+        ("land,2012,2013\nA,1,2\n", {"targets": ["2013"]}, "land 2012 2013", [("A", 1, 2)]),
+        (workbook([["a", "b"], [1, 2]], [["a", "b"], [3, 4]]), {"sheet": 2}, "a b", [(3, 4)]),
+        (workbook([["a", "b"], [1, 2]], [["a"], [3]]), {"sheet": "sheet2"}, "a", [(3,)]),
+        ('a,b\n"1,234.5",1\n-,2\n', {}, "a b", [(1234.5, 1), (0, 2)]),
+        ('a,b\n"1,234.5",1\n-,2\n', {"na": ["-"]}, "a b", [(1234.5, 1), ("-", 2)]),
+        ("a,b\n1.5,1\n-,2\n", {}, "a b", [(1.5, 1), ("-", 2)]),
+        ("Ward 5\t1\nWard 6\t2\n", {}, "x1 x2", [("Ward 5", 1), ("Ward 6", 2)]),
+        ('1.5  2 3\t"a b"\n4  5 6\t"c"\n', {}, "x1 x2 x3 x4", [(1.5, 2, 3, "a b"), (4, 5, 6, "c")]),
+        ("# a few words here\n1 2\n3 4\n", {}, "x1 x2", [(1, 2), (3, 4)]),
+        ("# a b\n1 2\n3 4\n", {}, "a b", [(1, 2), (3, 4)]),
+        ("#,b\n1,2\n3,4\n", {}, "# b", [(1, 2), (3, 4)]),
+        ("#ff0000,2\nblue,4\n", {}, "x1 x2", [("#ff0000", 2), ("blue", 4)]),
+    ],
+    ids=lambda value: ascii(value)[:24],
+)
+def test_an_option_or_the_content_settles_a_doubt(read, content, options, names, rows):
+    tables = read(content, **options)
+    assert (tables.names, cells(tables)) == (tuple(names.split()), rows)
+
+
+def test_a_merged_cell_has_its_value_throughout(read):
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        for span, text in {"A1:C1": "Title", "A2:A3": "site", "B2:C2": "In", "A4:A5": "A"}.items():
+            sheet.merge_range(span, text)
+        for number, row in enumerate([("x", "z"), (1, 2), (3, 4)], 2):
+            sheet.write_row(number, 1, row)
+    tables = read(file.getvalue())
+    assert (tables.names, cells(tables)) == (("site", "x", "z"), [("A", 1, 2), ("A", 3, 4)])
+
+
+def test_periods_are_dates_and_durations_are_seconds(read):
+    periods = {unit: pd.period_range("2024-04-01", periods=1, freq=unit) for unit in "YQMDh"}
+    frame = pd.DataFrame(periods | {"lasted": pd.to_timedelta([1.5], "s")})
+    ((*starts, seconds),) = cells(read(frame.to_parquet()))
+    assert ([start[:10] for start in starts], seconds) == (["2024-01-01", *["2024-04-01"] * 4], 1.5)
+
+
+def test_a_field_that_comes_late_in_json_lines_costs_no_rows(read):
+    tables = read('{"a": 1, "pad": "%s"}\n' % ("x" * 10**6) * 5 + '{"a": 2, "new": 1}\n')
+    assert (refused(tables), list(tables.unused({}))) == ({}, ["new"])
+
+
+def stray_workbook(cell):
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", "price")
+        sheet.write(cell, 1)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("make", "limit"),
+    [
+        (lambda: stray_workbook("ZZ100000"), "10 million cells"),
+        (lambda: stray_workbook("ZZ20000"), "10 million cells"),
+        (lambda: gzip.compress(b"1," * 10**7, 1), "line is over 4,000,000"),
+        (lambda: gzip.compress(b"a,b\n1,2\n" * 10**5 + b"1" * 10**7, 1), "line is over"),
+        (lambda: b"a," * 200_000, "100,000 columns"),
+        (lambda: gzip.compress(b"[" + b"{}," * 5_000_000, 1), "JSON Lines"),
+        (lambda: ",".join(map("c{}".format, range(999))) + "\n1" * 10**6, "few of the header"),
+    ],
+)
+def test_input_past_a_limit_is_refused(read, make, limit):
+    with pytest.raises(InputError, match=limit):
+        list(read(make(), separator=","))

@@ -8,10 +8,10 @@ from thetastream.cli.intake import Intake
 from thetastream.cli.terminal import Exit, counted, progress_bar
 from thetastream.fitting import fit_tables
 from thetastream.ingest.files.opening import open_table
-from thetastream.schemas.options import DataOptions, Training
+from thetastream.schemas.options import DataOptions, FileOptions, Training
 
 
-@with_options(DataOptions, Training)
+@with_options(FileOptions, DataOptions, Training)
 def fit(
     file: DataFile,
     /,
@@ -25,7 +25,7 @@ def fit(
     with progress_bar("reading") as advance:
         run = fit_tables(
             counted(tables, advance, "read"),
-            options | meaning,
+            meaning,
             on_progress=lambda run: advance(*report.run_progress(run)),
         )
     intake = Intake(file, tables, run, run.rows, run.rejected, run.rejected_by_reason)

@@ -11,7 +11,7 @@ from thetastream.cli.models import existing
 from thetastream.cli.terminal import say
 from thetastream.client import Client
 from thetastream.errors import InputError
-from thetastream.schemas.options import Forgetting
+from thetastream.schemas.options import FileOptions, Forgetting
 
 _TIME = "ISO, such as 2027-01-02T09:30, and local unless it has an offset."
 From = Annotated[str | None, Parameter(name="--from", metavar="TIME", help=f"The start: {_TIME}")]
@@ -19,7 +19,7 @@ To = Annotated[str | None, Parameter(metavar="TIME", help="The end, which is lef
 File = Annotated[str | None, Parameter(help="A file that was pushed: forget what it brought.")]
 
 
-@with_options(Forgetting)
+@with_options(Forgetting, FileOptions)
 def forget(
     model: ModelName,
     file: File = None,
@@ -33,15 +33,18 @@ def forget(
 ) -> None:
     options |= {"from_id": str(_milliseconds(since))} if since else {}
     options |= {"to_id": str(_milliseconds(to) - 1)} if to else {}
+    reading = {name: options.pop(name) for name in options.keys() & FileOptions.model_fields}
     with Client(redis) as client:
         learner = existing(client, model)
         if file:
             from thetastream.client.files import PushedFiles  # NumPy, which ids do not need
-            from thetastream.ingest.files import read_file
+            from thetastream.ingest.files import FileTables
 
             parts, targets = (snapshot := learner.sync()).partitions, snapshot.settings.targets
             files = PushedFiles(learner, list(map(client.model, parts)), targets)
-            found = files.recognise(read_file(file, targets=targets, drop=drop or ()))
+            found = files.recognise(
+                FileTables(file, targets, drop or (), snapshot.settings.na, **reading)
+            )
             if not found.akin:
                 raise InputError(f'model "{model}" does not know the rows of {file}')
             if found.mostly_others:

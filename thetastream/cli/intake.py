@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from thetastream.cli import report
 from thetastream.cli.terminal import note, say
+from thetastream.design.remedies import remedies
 from thetastream.errors import InputError
 from thetastream.ingest.files import FileTables
 from thetastream.schemas.documents import RejectionCount, Snapshot
@@ -27,7 +28,8 @@ class Intake:
         if self.learned <= 0:
             note(*report.describe_rejections(self.rejected, self.reasons))
             cause = "no row could be used" if self.rejected else "it has no rows"
-            raise InputError(f"nothing was learned from {report.source(self.file)}: {cause}")
+            fault = f"nothing was learned from {report.source(self.file)}: {cause}"
+            raise InputError("; ".join([fault, *self._remedies()]))
 
     def conclude(self, output: Sequence[str], json: bool) -> None:
         """Print the command's output, then the summary, which must not spoil JSON."""
@@ -43,9 +45,13 @@ class Intake:
         return [
             f"Learned {report.count(self.learned, 'row')}, rejected {self.rejected:,}.",
             *report.by_reason(self.rejected, self.reasons),
+            *(f"{each[0].upper()}{each[1:]}." for each in self._remedies()),
             *(f'Left out column "{name}": {why}.' for name, why in self._left_out().items()),
             *self._merges(),
         ]
+
+    def _remedies(self) -> list[str]:
+        return remedies(self.model, self.learned, self.reasons, "--{} {}")
 
     def _left_out(self) -> dict[str, str]:
         return self.tables.unused(self.model.left_out)

@@ -10,13 +10,21 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from cyclopts import Parameter, validators
 
 from thetastream.cli import report
-from thetastream.cli.flags import AsJson, Drop, ModelName, RedisUrl, Version, parse_pairs
+from thetastream.cli.flags import (
+    AsJson,
+    Drop,
+    ModelName,
+    RedisUrl,
+    Version,
+    parse_pairs,
+    with_options,
+)
 from thetastream.cli.models import existing
 from thetastream.cli.terminal import as_json, note, printable, say
 from thetastream.client import Client
@@ -24,6 +32,7 @@ from thetastream.core.examples import Array
 from thetastream.errors import InputError, NoDataError
 from thetastream.ingest.rows import Rows
 from thetastream.schemas.documents import Rejection, RejectionCount, finite
+from thetastream.schemas.options import FileOptions
 from thetastream.serving.predictor import Predictor
 
 Values = Annotated[str, Parameter(help="A name=value pair for each feature, or one file.")]
@@ -42,6 +51,7 @@ _REASON = "_rejected"  # no target's name starts with "_"
 _FORMULA = re.compile(r"""(^|;)(?=[ "]*[-=+@])""")
 
 
+@with_options(FileOptions)
 def predict(
     model: ModelName,
     /,
@@ -53,6 +63,7 @@ def predict(
     drop: Drop = None,
     redis: RedisUrl = None,
     json: AsJson = False,
+    **reading: Any,
 ) -> None:
     is_file = len(values) == 1 and ("=" not in values[0] or os.path.exists(values[0]))
     if is_file and id is not None:
@@ -69,7 +80,7 @@ def predict(
         bounded = partial(predictor.interval, level=level or _USUAL_LEVEL)
         asked = Question(predictor, bounded if has_interval else None)
         if is_file:
-            _predict_file(asked, values[0], drop or (), json)
+            _predict_file(asked, values[0], drop or (), reading, json)
             return
         row = _row_in(values, predictor.model.inputs)
         answer = _answer_row(asked, row)
@@ -121,11 +132,16 @@ def _say_row(version: int, answer: list[dict[str, float]], level: float, json: b
         say(f"{target} = {value}{within}")
 
 
-def _predict_file(asked: Question, file: str, drop: Sequence[str], json: bool) -> None:
+def _predict_file(
+    asked: Question, file: str, drop: Sequence[str], reading: dict[str, Any], json: bool
+) -> None:
     """Write one line for each input row, in order. A refused row has a reason and no numbers."""
-    from thetastream.ingest.files import read_file  # Polars, which one row does not need
+    from thetastream.ingest.files import FileTables  # Polars, which one row does not need
 
-    tables, columns = read_file(file, drop=drop), asked.columns
+    tables, columns = (
+        FileTables(file, (), drop, asked.predictor.model.settings.na, **reading),
+        asked.columns,
+    )
     if not json:
         say(",".join(map(_text_cell, [*columns, _REASON])))
     rows = 0

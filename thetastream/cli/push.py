@@ -11,7 +11,7 @@ from thetastream.cli.terminal import note, progress_bar, say
 from thetastream.client import Client
 from thetastream.client.pushing import FilePush
 from thetastream.errors import NoWorkerError
-from thetastream.schemas.options import DataOptions
+from thetastream.schemas.options import FileOptions, Settings
 
 Again = Annotated[
     bool, Parameter(show_default=False, help="Add a file that the model has already read.")
@@ -29,7 +29,7 @@ Partitions = Annotated[
 ]
 
 
-@with_options(DataOptions)
+@with_options(FileOptions, Settings)
 def push(
     model: ModelName,
     file: DataFile,

@@ -80,6 +80,7 @@ def equations(model: Snapshot) -> list[str]:
     named = zip(model.features, model.design["features"], strict=True)
     factors = [f"[{name}]" if term_id in texts else name for name, (term_id, _) in named]
     lines = [equation(form.format(target), theta, factors) for target, theta in model.theta.items()]
+    lines += (f'Predicts the probability that {y} is "{yes}"' for y, yes in model.positive.items())
     if baselines := [
         t for term_id, t in texts.items() if (term_id, 0) not in model.design["features"]
     ]:

@@ -32,10 +32,10 @@ class Model(Commands):
 
     def push(self, X: Any, y: Any = None, weights: Any = None) -> int:
         """Send arrays, a data frame, a dict or a list of dicts. Returns how many rows were sent."""
-        from thetastream.ingest.frames import coded_columns, gather, target_names
+        from thetastream.ingest.frames import as_frame, coded_columns, gather, target_names
 
-        snapshot = self._published.snapshot()
-        meaning = {"targets": target_names(y), "categorical": coded_columns(X)}
+        X, y, snapshot = as_frame(X), as_frame(y), self._published.snapshot()
+        meaning = {"targets": target_names(y, X), "categorical": coded_columns(X)}
         meaning = {name: columns for name, columns in meaning.items() if columns}
         settings = snapshot.settings if snapshot else Settings.parse(meaning)
         features = snapshot.inputs or settings.features if snapshot else None

@@ -19,8 +19,11 @@ from thetastream.ingest.table import WEIGHT, Mask, Table
 from thetastream.ingest.wire.outgoing import CELLS_PER_ENTRY
 from thetastream.model.tally import Tally
 from thetastream.schemas.documents import RejectionCount, Snapshot
+from thetastream.schemas.options import DataOptions, Settings
 
 Advance = Callable[[str, float, float | None], None]  # a label, the work done, and its total
+
+_REREADING = {"loss", *DataOptions.model_fields}
 
 
 @dataclass
@@ -51,9 +54,9 @@ class FilePush:
         self._client, self._model = client, client.model(name)
         before = self._model.sync() if self._model.exists() else None
         if before:
-            options = {"targets": before.settings.targets, **options}
+            options = {"targets": before.settings.targets, "na": before.settings.na, **options}
         self.tables, meaning = open_table(file, drop, options)
-        self._changes = _changes(meaning, before) if before else meaning
+        self._changes = _changes(meaning, before)
         self._before = set_up(client, name, before, self._changes, partitions)
         self._removed = max(0, before.rows - self._before.rows) if before else 0
         self._rows = self._sent = 0  # of the file's
@@ -107,7 +110,7 @@ class FilePush:
         ):
             raise cut_short
         # New settings, or a first success, give the rows that were sent before another outcome.
-        is_afresh = not self._before.rows or bool(self._changes)
+        is_afresh = not self._before.rows or bool(self._changes.keys() & _REREADING)
         counts = self._count(
             files, after, None if is_afresh else known, None if is_afresh else sent
         )
@@ -186,10 +189,15 @@ class FilePush:
         return learned, refused.count, refused.reasons
 
 
-def _changes(meaning: dict[str, Any], model: Snapshot) -> dict[str, Any]:
+def _changes(given: dict[str, Any], model: Snapshot | None) -> dict[str, Any]:
     """The options that the model does not have already."""
-    settings = model.settings.model_dump()
-    changes = {name: value for name, value in meaning.items() if value != settings[name]}
+    settings = model.settings.model_dump() if model else {}
+    asked = Settings.parse(settings | given).model_dump(include=set(given))
+    if not model:
+        return asked
+    changes = {name: value for name, value in asked.items() if value != settings[name]}
+    if "loss" in changes and "mode" in asked:  # or it would follow the loss
+        changes["mode"] = asked["mode"]
     for name in ("targets", "features", "categorical"):
         if changes.get(name) and _same_columns(changes[name], settings[name] or []):
             del changes[name]

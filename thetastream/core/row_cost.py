@@ -16,6 +16,7 @@ from thetastream.core.summary import Summary
 _MOST_NEWTON_STEPS = 200
 _MOST_THRESHOLD_ROUNDS = 50
 _WILDEST_GUESS = 1e110
+_CERTAIN = 15.0  # in log odds
 
 
 @dataclass
@@ -107,6 +108,21 @@ class RowCost(Cost):
             if before - cost <= 1e-14 * cost:
                 break
         return theta
+
+    @cached_property
+    def is_separated(self) -> bool:
+        """Also in part: if some direction is settled only by rows that are beyond all doubt."""
+        if self.least < self.objective.loss.floor:
+            return True
+        if not self.objective.loss.is_yes_no or self.objective.l1 or self.objective.l2:
+            return False
+        in_doubt = (np.abs(predict(self.minimum, self.examples.X)) < _CERTAIN).T
+        return any(
+            self._quadratic(self.examples.Y, rows * 1.0)[0].solution.rank
+            < self.squared.solution.rank
+            for rows in in_doubt
+            if rows.any() and not rows.all()
+        )
 
     def is_near_minimum(self, gap: float, share: float) -> bool:
         blur = 1e-15 * np.abs(self.examples.Y[0]).sum()

@@ -1,11 +1,14 @@
 """Finding the cells that cost a row its place, and saying why."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
 from thetastream.core.examples import Array
 from thetastream.design.alignment import Aligned
+from thetastream.design.classes import Classes
 from thetastream.design.spec import RowSpec
 from thetastream.design.spelling import YES_NO
 from thetastream.design.terms import Term
@@ -14,13 +17,16 @@ from thetastream.ingest.rows import Refusal
 from thetastream.ingest.table import UNREADABLE, WEIGHT, Mask, Text
 from thetastream.schemas.limits import MAX_MAGNITUDE, MAX_NAME_LENGTH
 
-MISSING = "the value is missing or NaN"
+MISSING, NOT_A_NUMBER = "the value is missing or NaN", "expected a number"
 
 
-def usable(rows: Aligned, terms: Sequence[Term], spec: RowSpec) -> tuple[Aligned, list[Refusal]]:
+def usable(
+    rows: Aligned, terms: Sequence[Term], spec: RowSpec, classes: Sequence[Classes]
+) -> tuple[Aligned, list[Refusal]]:
     """The rows that can be learned and have some weight, and the first reason against any other."""
+    rows, strays = _as_classes(rows, spec.targets, classes) if classes else (rows, [])
     refusals: dict[int, Refusal] = {}
-    for each in _refusals(rows, terms, spec):
+    for each in chain(strays, _refusals(rows, terms, spec)):
         refusals.setdefault(each.place, each._replace(place=rows.places[each.place]))
     if not refusals and (not rows.weights.size or rows.weights.all()):
         return rows, []
@@ -37,6 +43,20 @@ def are_numbers(values: Array) -> bool:
         return bool(np.einsum("ij,ij", values, values) <= MAX_MAGNITUDE**2)
 
 
+def _as_classes(
+    rows: Aligned, targets: list[str], classes: Sequence[Classes]
+) -> tuple[Aligned, list[Refusal]]:
+    """With targets from 0 to 1, and the refusals of values that are neither class."""
+    Y, strays = np.empty(rows.targets.shape), []
+    for j, (target, each) in enumerate(zip(targets, classes, strict=True)):
+        numbers, text = rows.targets[:, j], rows.texts.get(rows.inputs.shape[1] + j)
+        Y[:, j] = each.read(numbers, text)
+        for row in np.flatnonzero(np.isnan(Y[:, j])).tolist():
+            if (value := _explain(text, row, numbers[row])[1]) != "":
+                strays.append(Refusal(row, each.expected, target, value))
+    return replace(rows, targets=Y), strays
+
+
 def _refusals(rows: Aligned, terms: Sequence[Term], spec: RowSpec) -> Iterator[Refusal]:
     """By row, and not yet by place. The targets come first, as they depend on no column's kind."""
     d, weights = len(terms), rows.weights
@@ -49,8 +69,6 @@ def _refusals(rows: Aligned, terms: Sequence[Term], spec: RowSpec) -> Iterator[R
             if numbers is rows.targets and plain(str(value)) in YES_NO:
                 reason += " (yes and no need loss=logistic)"
             yield Refusal(row, reason, names[j], value)
-    for row, j in np.argwhere((rows.targets < 0) | (rows.targets > 1)) if spec.yes_no else ():
-        yield Refusal(row, "expected yes, no, or 0 to 1", spec.targets[j], rows.targets[row, j])
     too_light = (
         np.flatnonzero((weights != 0) & (weights < 1 / MAX_MAGNITUDE)).tolist()
         if weights.size
@@ -86,7 +104,7 @@ def _explain(
 ) -> tuple[str, object]:
     if text and text.codes[row] >= 0 and (is_text or number != number):
         too_long = f"a level has at most {MAX_NAME_LENGTH} characters"
-        return too_long if is_text else "expected a number", text.strings[text.codes[row]]
+        return too_long if is_text else NOT_A_NUMBER, text.strings[text.codes[row]]
     if text and text.codes[row] == UNREADABLE:
         return "expected a number or text, not a list, an object or bytes that are not UTF-8", ""
     if number != number:

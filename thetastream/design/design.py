@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -12,7 +12,8 @@ from thetastream.core.examples import Array, Examples
 from thetastream.core.feature_map import FeatureMap
 from thetastream.design import checking
 from thetastream.design.alignment import Aligned, Wanted, align
-from thetastream.design.levels import Levels
+from thetastream.design.classes import Classes
+from thetastream.design.levels import Levels, level_key
 from thetastream.design.spec import RowSpec
 from thetastream.design.terms import LeftOut, Number, Slots, Term, Undecided
 from thetastream.ingest.names import find_columns
@@ -34,14 +35,24 @@ class Design:
     spec: RowSpec
     terms: list[Term] = field(default_factory=list)
     features: list[Feature] = field(default_factory=list)
+    classes: list[Classes] = field(default_factory=list)  # of each target, under logistic loss
+
+    @classmethod
+    def open(cls, spec: RowSpec, terms: Sequence[Term] = ()) -> "Design":
+        """Before any row has voted on the targets."""
+        return cls(spec, list(terms), [], [Classes(is_open=True)] * len(spec.targets) * spec.yes_no)
 
     @classmethod
     def of(cls, document: DesignDocument, spec: RowSpec) -> "Design":
-        return cls(spec, list(map(Term.of, document["terms"])), document["features"])
+        stated = document.get("classes") or [{}] * len(spec.targets)
+        classes = [Classes(**each) for each in stated[: len(spec.targets) * spec.yes_no]]
+        return cls(spec, list(map(Term.of, document["terms"])), document["features"], classes)
 
     @cached_property
     def document(self) -> DesignDocument:
-        return {"terms": [term.document for term in self.terms], "features": self.features}
+        terms, classes = [term.document for term in self.terms], list(map(vars, self.classes))
+        document: Any = {"terms": terms, "features": self.features, "classes": classes}
+        return cast(DesignDocument, document)
 
     @cached_property
     def columns(self) -> list[str]:
@@ -77,7 +88,8 @@ class Design:
         terms = self.terms
         if all(isinstance(term, Undecided) for term in terms):  # so there is nothing to learn from
             terms = [Number(column) for column in self.columns]
-        usable, refusals = checking.usable(self.spec.interpret(aligned), terms, self.spec)
+        aligned = self.spec.interpret(aligned, self._coded)
+        usable, refusals = checking.usable(aligned, terms, self.spec, self.classes)
         return usable, unfit + refusals
 
     def encode(self, rows: Aligned) -> tuple[Array, list[str]]:
@@ -137,7 +149,7 @@ class Design:
         kept = [feature for feature in self.features if is_text(feature[0])]
         firsts = [f for f in kept if not f[1]] or [(term_id, 0) for term_id in texts[:1]]
         indicators = [*firsts * (not spec.intercept), *(f for f in kept if f[1])]
-        return Design(spec, terms, numbers + indicators)
+        return Design(spec, terms, numbers + indicators, self.classes)
 
     def map_from(self, old: "Design") -> FeatureMap:
         """How these features follow from another design's. Columns are matched by name."""
@@ -170,7 +182,7 @@ class Design:
             fills = spec.fills or all(term.fills for term in found)
             terms.append(replace(found[0].pooled(found), column=name, fills=fills))
             for level in (level for term in found for level in getattr(term, "levels", ())):
-                levels.setdefault((j, level.casefold()), (0, j, level))
+                levels.setdefault((j, level_key(level)), (0, j, level))
         return cls(spec).with_terms(terms)._admitting(list(levels.values()))
 
     def _admitting(self, newcomers: list[tuple[int, int, str]]) -> "Design":
@@ -208,6 +220,10 @@ class Design:
             minds_slips=spec.fills and spec.features is None,
             needs_one=True,
         )
+
+    @cached_property
+    def _coded(self) -> set[int]:
+        return {j for j, term in enumerate(self.terms) if isinstance(term, Levels) and term.has_na}
 
     @cached_property
     def _indirect(self) -> list[int]:

@@ -13,6 +13,7 @@ from thetastream.core.examples import Array
 from thetastream.core.feature_map import ONE, Blend
 from thetastream.design.terms import Slots, Term
 from thetastream.ingest.cells import numeral, parse_column
+from thetastream.ingest.names import plain
 from thetastream.ingest.rows import excerpt
 from thetastream.ingest.table import NOT_TEXT, UNREADABLE, Mask, Places, Text
 from thetastream.schemas.design import MISSING_LEVEL, OTHER_LEVEL
@@ -28,6 +29,10 @@ def level_name(text: str) -> str:
     return whole[1] if (whole := _WHOLE_DECIMAL.fullmatch(name)) else name
 
 
+def level_key(text: str) -> str:
+    return plain(level_name(text))
+
+
 @dataclass(frozen=True)
 class Levels(Term):
     kind = "levels"
@@ -38,6 +43,7 @@ class Levels(Term):
     is_full: bool = False  # later levels all count as OTHER_LEVEL
     merged: dict[str, list[str]] = field(default_factory=dict)  # a level's other spellings
     shares: list[float] = field(default_factory=list)  # of the rows' weight, once published
+    has_na: bool = False  # as one code among others, and not as a gap
     by_value: int = 0  # this many were learned in format 1, which knew a numeral by its value
 
     @property
@@ -56,7 +62,8 @@ class Levels(Term):
         return np.array(self.shares or [0.0] * len(self.levels))
 
     def find(self, text: str) -> int | None:
-        found = self._numbers.get(level_name(text).casefold())
+        found = self._numbers.get(text.casefold())
+        found = self._numbers.get(level_key(text)) if found is None else found
         if found is None and self.by_value:
             found = self._numbers.get(numeral(float(parse_column([text])[0][0])), self.by_value)
             return found if found < self.by_value else None
@@ -87,7 +94,7 @@ class Levels(Term):
         new: dict[str, int] = {}
         for code, string in enumerate(() if self.is_full else cells.strings):
             if self.find(string) is None:
-                new.setdefault(level_name(string).casefold(), code)
+                new.setdefault(level_key(string), code)
         rows = np.maximum.accumulate(cells.codes).searchsorted(list(new.values())).tolist()
         return zip(rows, (level_name(cells.strings[code]) for code in new.values()), strict=True)
 
@@ -125,7 +132,8 @@ class Levels(Term):
 
     def pooled(self, others: Sequence[Self]) -> Self:
         """With no levels: the design admits them."""
-        return type(self)(self.column, self.fills, limit=max(each.limit for each in others))
+        limit, has_na = max(each.limit for each in others), any(each.has_na for each in others)
+        return type(self)(self.column, self.fills, limit=limit, has_na=has_na)
 
     def blends(self, old: Term | None, slots: Slots) -> list[Blend]:
         blends: list[Blend] = [defaultdict(float) for _ in range(len(self.levels) + 1)]
@@ -147,4 +155,6 @@ class Levels(Term):
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
-        return {level.casefold(): number for number, level in enumerate(self.levels)}
+        """Also by its own Unicode form, as format 1 may have learned two of them apart."""
+        spellings = level_key, str.casefold
+        return {spelt(level): n for spelt in spellings for n, level in enumerate(self.levels)}

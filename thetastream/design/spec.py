@@ -1,5 +1,6 @@
 """The settings that say how rows are read."""
 
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,7 +9,7 @@ import numpy as np
 from thetastream.core.examples import Array
 from thetastream.core.losses import LOSSES
 from thetastream.design.alignment import Aligned
-from thetastream.design.spelling import YES_NO, missing_words
+from thetastream.design.spelling import missing_words
 from thetastream.ingest.cells import numeral, parse_column
 from thetastream.ingest.names import find_columns, plain
 from thetastream.ingest.rows import Refusal, Rows
@@ -27,12 +28,14 @@ class RowSpec:
     fills: bool  # a missing feature is filled in
     yes_no: bool  # the targets are probabilities
     intercept: bool
+    positive: str | None
 
     @classmethod
     def of(cls, settings: Settings) -> "RowSpec":
         named = settings.targets, settings.features, settings.categorical, settings.na
         yes_no = LOSSES[settings.loss].is_yes_no
-        return cls(*named, settings.bounds, settings.missing == "mean", yes_no, settings.intercept)
+        fills = settings.missing == "mean"
+        return cls(*named, settings.bounds, fills, yes_no, settings.intercept, settings.positive)
 
     @cached_property
     def missing_words(self) -> frozenset[str]:
@@ -40,8 +43,11 @@ class RowSpec:
 
     @cached_property
     def missing_numbers(self) -> Array:
+        """With what float32 makes of each, unless that is a number that someone might mean."""
         numbers = parse_column(self.na)[0]
-        return numbers[np.isfinite(numbers)]
+        narrowed = numbers[np.abs(numbers) < 3e38].astype(np.float32).tolist()
+        odd = [n for n in narrowed if float(f"{n:.10g}") != n]
+        return np.unique(np.r_[numbers[np.isfinite(numbers)], odd])
 
     def within_bounds(self, rows: Rows) -> Rows:
         """With the others refused. That turns on no column's kind, so they have no vote either."""
@@ -64,27 +70,23 @@ class RowSpec:
         inside = rows.at(list(outside), invert=True)
         return replace(inside, refused=[*inside.refused, *outside.values()])
 
-    def interpret(self, rows: Aligned) -> Aligned:
-        """The rows with every spelling of missing as an empty cell, and yes and no as numbers."""
+    def interpret(self, rows: Aligned, coded: Container[int] = ()) -> Aligned:
+        """With every spelling of missing as an empty cell, but for NA in the `coded` inputs."""
         if not (rows.texts or self.na):
             return rows
         inputs, targets, texts = rows.inputs, rows.targets, {}
         for j, text in rows.texts.items():
             emptied = text.where(lambda string: plain(string) in self.missing_words)
+            if j in coded:
+                emptied &= ~text.where(lambda string: string.strip() == "NA")
             target = j - inputs.shape[1]
             if target < targets.shape[1]:
                 numbers = inputs[:, j] if target < 0 else targets[:, target]
                 emptied |= np.isin(numbers, self.missing_numbers)
-            if self.yes_no and 0 <= target < targets.shape[1]:
-                meanings = np.array([YES_NO.get(plain(s), np.nan) for s in [*text.strings, "", ""]])
-                is_meant = ~np.isnan(meanings[text.codes])
-                targets = targets.copy()
-                targets[is_meant, target] = meanings[text.codes][is_meant]
-                emptied |= is_meant
             texts[j] = text.without(emptied)
         if len(self.missing_numbers):
             inputs, targets = (
-                np.where(np.isin(part, self.missing_numbers), np.nan, original)
-                for part, original in ((inputs, inputs), (rows.targets, targets))
+                np.where(np.isin(part, self.missing_numbers), np.nan, part)
+                for part in (inputs, targets)
             )
         return replace(rows, inputs=inputs, targets=targets, texts=texts)

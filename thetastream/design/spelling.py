@@ -23,6 +23,8 @@ _DATE = re.compile(
     re.VERBOSE,
 )
 _DRESSED_NUMBER = re.compile(r"[-+−(]? ?[$€£¥]? ?[-−]?\d[\d.,_' ]*(e[-+]?\d+)? ?[%$€£¥]?\)?")
+_NUMBERED = re.compile(r"[a-z][\w./ -]*\d{3}")  # such as PC 17599
+_DATE_NAME = re.compile(r"^(day|dteday)$|(?<!to )\b(date|datetime|datum|fecha|dob|timestamp)\b")
 _LONGEST_WORD = 100
 
 
@@ -30,10 +32,16 @@ def missing_words(extra: Iterable[str]) -> frozenset[str]:
     return _MISSING.union(map(plain, extra))
 
 
-def look_of(text: str) -> Literal["date", "number", "prose", "word"]:
+def look_of(text: str) -> Literal["date", "number", "numbered", "prose", "word"]:
     """For text in its plain form. "1,5" and "$12" look like numbers, but are not read."""
     if len(text) > _LONGEST_WORD:
         return "prose"
     if _DATE.match(text):
         return "date"
+    if _NUMBERED.fullmatch(text):
+        return "numbered"
     return "number" if _DRESSED_NUMBER.fullmatch(text) else "word"
+
+
+def names_a_date(column: str) -> bool:
+    return bool(_DATE_NAME.search(plain(re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", column))))

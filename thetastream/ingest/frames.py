@@ -1,6 +1,7 @@
 """Python's ways of holding data: arrays, data frames, dicts and lists of dicts."""
 
 from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from thetastream.errors import InputError
 from thetastream.ingest.cells import parse_column, text_of
+from thetastream.ingest.names import find_columns
 from thetastream.ingest.records import rows_of
 from thetastream.ingest.rows import Rows
 from thetastream.ingest.table import WEIGHT, Table, Text
@@ -17,10 +19,21 @@ def as_rows(data: list[dict[str, Any]] | Table) -> Rows:
     return Rows.of(data) if isinstance(data, Table) else rows_of(data)
 
 
-def target_names(y: Any) -> list[str] | None:
+def as_frame(data: Any) -> Any:
+    """An Arrow table's `columns` are not its names."""
+    if not (hasattr(data, "column_names") and hasattr(data, "__arrow_c_stream__")):
+        return data
+    import polars  # slow to load
+
+    return polars.DataFrame(data)
+
+
+def target_names(y: Any, X: Any = None) -> list[str] | None:
     """The targets that `y` brings its own names for, or needs names for."""
     if isinstance(y, Mapping) or hasattr(y, "columns"):
         return [str(name) for name in (y if isinstance(y, Mapping) else y.columns)]
+    if y is not None and _has_names(X) and "y" in _names_in(X) and np.ndim(y) == 1:
+        return ["target"]
     shape = _array(y).shape
     return [f"y{j + 1}" for j in range(shape[1])] if len(shape) == 2 and shape[1] > 1 else None
 
@@ -54,15 +67,16 @@ def gather(
         raise InputError(
             f"expected an array, a data frame, a dict or a list of dicts, got {type(X).__name__}"
         )
-    extras = [
-        _table(data, names)
-        for data, names in ((y, targets), (weights, [WEIGHT]))
-        if data is not None
-    ]
+    X, y = as_frame(X), _by_label(y) if set(_labels(y)) == set(targets) else y
+    beside = (y, targets), (weights, [WEIGHT])
+    extras = [_table(data, names) for data, names in beside if data is not None]
+    if _is_a_row(X, features, extras):
+        X = _by_label(X)
+    _check_indexes([*(X.values() if isinstance(X, Mapping) else [X]), y, weights])
     if isinstance(X, Mapping) and not any(np.ndim(value) for value in X.values()):
         X = [X]
     if isinstance(X, list | tuple) and any(isinstance(row, Mapping) for row in X[:1]):
-        _check_apart(X[0], y, extras)
+        _check_apart(X[0], extras)
         return _with_columns([dict(row) if isinstance(row, Mapping) else row for row in X], extras)
     if _has_names(X):
         table = _table(X, ())
@@ -71,7 +85,12 @@ def gather(
         is_one_row = len(extras[0]) == 1 if extras else len(features) > 1
         width = array.shape[1] if array.ndim > 1 else array.size if is_one_row else 1
         table = _matrix(X, array, features if only_features else _names_for(width, features), width)
-    _check_apart(table.names, y, extras)
+    _check_apart(table.names, extras)
+    for name in (
+        {str(getattr(y, "name", "y")), "y"}.intersection(table.names) if y is not None else ()
+    ):
+        if np.array_equal(table.numbers([table.names.index(name)]), extras[0].blocks[0], True):
+            _check_apart([name], [replace(extras[0], names=(name,))])
     return _side_by_side([table, *extras])
 
 
@@ -80,11 +99,41 @@ def _names_for(columns: int, features: Sequence[str]) -> Sequence[str]:
     return numbered if set(features) <= set(numbered) else features
 
 
-def _check_apart(names: Container[str], y: Any, extras: list[Table]) -> None:
+def _check_apart(names: Container[str], extras: list[Table]) -> None:
     """A target among the features would predict itself."""
-    for name in (getattr(y, "name", None), *(name for table in extras for name in table.names)):
-        if isinstance(name, str) and name in names:
-            raise InputError(f'column "{name}" is in X, and is also given beside it: drop one')
+    for name in (name for table in extras for name in table.names if name in names):
+        raise InputError(f'column "{name}" is in X, and is also given beside it: drop one')
+
+
+def _labels(data: Any) -> list[str]:
+    """Those of a pandas Series, if they are text."""
+    is_series = hasattr(data, "iloc") and data.ndim == 1
+    return list(data.index) if is_series and data.index.inferred_type == "string" else []
+
+
+def _by_label(row: Any) -> dict[str, Any]:
+    if not row.index.is_unique:
+        raise InputError("the row names a column twice")
+    return dict(row.items())
+
+
+def _is_a_row(X: Any, features: Sequence[str], extras: list[Table]) -> bool:
+    """As `frame.iloc[0]` is, and unlike a column whose rows have names."""
+    if not (labels := _labels(X)) or extras:
+        return bool(labels) and len(extras[0]) == 1
+    takes_any = len(features) == 1 or (
+        features and features is not _names_for(len(features), features)
+    )
+    return not takes_any or set(find_columns(labels, features)) != {None}
+
+
+def _check_indexes(parts: list[Any]) -> None:
+    indexes = [part.index for part in parts if hasattr(part, "iloc")]
+    if any(len(each) == len(indexes[0]) and not each.equals(indexes[0]) for each in indexes[1:]):
+        raise InputError(
+            "the indexes differ, so it is unclear which rows go together: align them, as with "
+            "y.loc[X.index], or give y.to_numpy() to match by position"
+        )
 
 
 def _with_columns(records: list[Any], extras: list[Table]) -> list[dict[str, Any]]:
@@ -98,15 +147,18 @@ def _with_columns(records: list[Any], extras: list[Table]) -> list[dict[str, Any
 
 def _has_names(data: Any) -> bool:
     """pandas numbers the columns of a bare array, and that names nothing."""
-    if not isinstance(data, Mapping) and not hasattr(data, "columns"):
+    if hasattr(data, "collect") or not (isinstance(data, Mapping) or hasattr(data, "columns")):
         return False
-    own = list(data if isinstance(data, Mapping) else data.columns)
-    return not own or own != list(range(len(own)))
+    return not (own := _names_in(data)) or own != list(range(len(own)))
+
+
+def _names_in(data: Any) -> list[Any]:
+    return list(data if isinstance(data, Mapping) else data.columns)
 
 
 def _table(data: Any, names: Sequence[str]) -> Table:
     if _has_names(data):
-        own = list(data if isinstance(data, Mapping) else data.columns)
+        own = _names_in(data)
         if len(set(own)) < len(own) or not own:
             raise InputError("the data frame names a column twice" if own else "X has no columns")
         return _side_by_side([_table(data[name], [str(name)]) for name in own])
@@ -144,6 +196,8 @@ def _matrix(data: Any, array: np.ndarray, names: Sequence[str], flat_width: int)
 def _array(data: Any) -> np.ndarray:
     if isinstance(data, np.ma.MaskedArray):
         return np.ma.filled(data.astype(float), np.nan)
+    if hasattr(data, "dt") and str(data.dtype).startswith("period"):
+        data = data.dt.start_time
     try:
         array = np.asarray(data)
     except ValueError:

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from unicodedata import normalize
 
 
 def plain(text: str) -> str:
-    """Letter case and stray spaces make no difference to a name or a level."""
-    return " ".join(text.split()).casefold()
+    """Letter case, stray spaces and Unicode form make no difference to a name or a level."""
+    return " ".join(normalize("NFKC", text).split()).casefold()
 
 
 def find_columns(names: Sequence[str], wanted: Sequence[str]) -> list[int | None]:

@@ -8,21 +8,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from thetastream.design.spec import RowSpec
 from thetastream.errors import InputError
 from thetastream.ingest.records import add_records
 from thetastream.ingest.rows import Refusal, Rows, excerpt
 from thetastream.ingest.table import Mask
 from thetastream.ingest.wire.batch import Batch
 from thetastream.model.labels import PendingLabels, targets_in
+from thetastream.model.learner import Learner
 from thetastream.model.producers import Producers
 from thetastream.model.stored.format2 import Forgotten, Journal, LabelledRow
 from thetastream.schemas.documents import Rejection
-from thetastream.schemas.options import Settings
 
 
 def admit(
-    batch: Batch, producers: Producers, labels: PendingLabels, settings: Settings
+    batch: Batch, producers: Producers, labels: PendingLabels, learner: Learner
 ) -> tuple[Journal, Producers, PendingLabels, list[Rejection]]:
     """The rejections are those of labels that no prediction has met, which one still may."""
     journal = Journal()
@@ -31,8 +30,8 @@ def admit(
     if not (entries := [late for late in batch.late.values() if late.entry not in journal.repeats]):
         return journal, producers, labels, []
     unmatched: dict[str, list[Rejection]] = {}
-    for late, values in zip(entries, targets_in(entries, RowSpec.of(settings)), strict=True):
-        labels = labels.expired(late.entry, settings.id_lifetime)
+    for late, values in zip(entries, targets_in(entries, learner.design), strict=True):
+        labels = labels.expired(late.entry, learner.settings.id_lifetime)
         try:
             labels, outcome = labels.reading(late, values)
         except InputError as error:

@@ -11,6 +11,7 @@ from thetastream.core.descent import Run
 from thetastream.core.examples import Examples
 from thetastream.core.losses import LOSSES
 from thetastream.design.checking import MISSING
+from thetastream.design.classes import NOT_A_CLASS, NOT_YES_OR_NO
 from thetastream.design.spec import OUT_OF_BOUNDS
 from thetastream.errors import InputError, NoDataError, suggestion
 from thetastream.ingest.names import find_columns
@@ -19,6 +20,7 @@ from thetastream.ingest.rows import Refusal, Rows
 from thetastream.ingest.wire.batch import Batch
 from thetastream.ingest.wire.late import LateEntry
 from thetastream.model import report
+from thetastream.model.dataset import Dataset
 from thetastream.model.forgetting import forgetting
 from thetastream.model.learning import changes, new_learner, steered
 from thetastream.model.modes import mode_of
@@ -34,6 +36,8 @@ from thetastream.schemas.documents import Rejection, Reply, Result, Saved, finit
 from thetastream.schemas.entries import Entry, id_order
 from thetastream.schemas.options import DataOptions, ObjectiveOptions, Settings, usual_mode
 from thetastream.serving.predictor import Predictor
+
+_FEWEST_IN_A_CLASS = 5
 
 
 @dataclass(frozen=True)
@@ -176,6 +180,8 @@ def run_training(
             "the intercept decides which levels have features, so set it with configure"
         )
 
+    _check_no_class_is_refused(dataset)
+
     def load_examples() -> Examples:
         if model.pool:
             raise InputError("a pooled model has no rows to step over; use method=batch or exact")
@@ -189,6 +195,18 @@ def run_training(
     before = cache(lambda: report.describe(model))
     trainer = Trainer(dataset, training, load_examples)
     return trainer.train(model.latest.theta, lambda *at: carry_on(lambda: progress(*at)))
+
+
+def _check_no_class_is_refused(dataset: Dataset) -> None:
+    """A few strays do no harm, unless they were all there was of the other class."""
+    for each in dataset.refused.reasons:
+        if each.example.reason.startswith((NOT_A_CLASS, NOT_YES_OR_NO)) and dataset.summary:
+            has_one_class = not dataset.summary.variances[dataset.design.places[each.example.field]]
+            if has_one_class or each.count >= max(_FEWEST_IN_A_CLASS, dataset.rows / 10):
+                raise InputError(
+                    f"a whole class seems to have been refused, in {each.count:,} rows like "
+                    f"{each.example}; give positive, or na for a value that is neither"
+                )
 
 
 def cancel(model: Model, request: Request) -> Done:

@@ -10,7 +10,7 @@ from thetastream.schemas.limits import MAX_HISTORY, MAX_NAMED_VERSIONS
 from thetastream.schemas.options import Settings
 from thetastream.serving.predictor import Predictor
 
-_HOW_ROWS_ARE_READ = ("targets", "loss", "missing", "na")
+_HOW_ROWS_ARE_READ = ("targets", "loss", "missing", "na", "positive")
 _MARGINS_BYTES = 32 * 2**20  # for the versions that are neither named nor pinned
 
 

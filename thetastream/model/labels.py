@@ -9,7 +9,6 @@ from pydantic_core import from_json, to_json
 from rpds import HashTrieMap, List, Queue
 
 from thetastream.design.design import Design
-from thetastream.design.spec import RowSpec
 from thetastream.errors import InputError
 from thetastream.ingest.names import find_columns
 from thetastream.ingest.records import rows_of
@@ -32,7 +31,7 @@ class ServedErrors(NamedTuple):
     squared: float = 0.0
 
     def counting(self, row: LabelledRow, times: int = 1) -> ServedErrors:
-        if not row.targets.keys() <= row.served.keys():
+        if not row.targets or not row.targets.keys() <= row.served.keys():
             return self
         errors = [row.served[target] - y for target, y in row.targets.items()]
         absolute, squared = sum(map(abs, errors)), sum(error * error for error in errors)
@@ -153,14 +152,20 @@ class PendingLabels(NamedTuple):
         return self._replace(oldest_first=Queue(order))
 
 
-def targets_in(entries: list[LateEntry], spec: RowSpec) -> Iterator[Targets | Refusal]:
+def targets_in(entries: list[LateEntry], design: Design) -> Iterator[Targets | Refusal]:
     """Labels are checked before they join their rows, so that a bad one can be sent again."""
-    usable, refusals = Design(spec).check(rows_of([late.record for late in entries]))
+    spec, rows = design.spec, rows_of([late.record for late in entries])
+    usable, refusals = Design(spec, classes=design.classes).check(rows)
     found: dict[int, Targets | Refusal] = {each.place: each for each in refusals}
     for place, values in zip(usable.places.tolist(), usable.targets.tolist(), strict=True):
         found[place] = dict(zip(spec.targets, values, strict=True))
+    if not all(each.is_sure and not each.is_open for each in design.classes):
+        # A value that is neither class may yet prove to be one. Its error cannot be known.
+        for place in Design.open(spec).check(rows)[0].places.tolist():
+            if isinstance(found[place], Refusal) or design.classes[0].is_open:
+                found[place] = {}
     for place, late in enumerate(entries):
-        outcome = found.get(place) or Refusal(0, "a label cannot have weight 0")
+        outcome = found.get(place, Refusal(0, "a label cannot have weight 0"))
         is_of_a_target = not isinstance(outcome, Refusal) or outcome.column in spec.targets
         yield (
             outcome if late.is_label or (is_of_a_target and not late.is_command) else Refusal(0, "")

@@ -28,7 +28,7 @@ _STEER_THETA = {
 
 def new_learner(settings: Settings) -> Learner:
     spec, window_size = RowSpec.of(settings), mode_of(settings).window_size(settings)
-    design = Design(spec, first_terms(spec))
+    design = Design.open(spec, first_terms(spec))
     return Learner.on(Dataset.empty(design, settings.half_life, window_size), settings)
 
 

@@ -9,8 +9,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from thetastream.core.examples import Array
-from thetastream.design.terms import Term
-from thetastream.design.votes import Votes, first_vote
+from thetastream.design.votes import Verdict, Votes, first_vote
 from thetastream.ingest.rows import Rows
 from thetastream.model.learner import Learner
 from thetastream.model.learning import counting, learn_rows, steered
@@ -55,7 +54,7 @@ class Provisional:
         return cls(start, votes, steps, refused)
 
     @property
-    def verdict(self) -> list[Term]:
+    def verdict(self) -> Verdict:
         return self.votes.verdict(self.start.design, has_rows=self.start.dataset.rows > 0)
 
     def after(self, command: Configured | Trained) -> "Provisional | None":
@@ -76,7 +75,8 @@ class Provisional:
         dataset, rejections = self.start.dataset, []
         dataset = replace(dataset, refused=Tally.sum([dataset.refused, self.refused]))
         learner = replace(self.start, dataset=dataset)
-        learner = learner.redesigned(dataset.design.with_terms(self.verdict))
+        terms, classes = self.verdict
+        learner = learner.redesigned(replace(dataset.design.with_terms(terms), classes=classes))
         for step in self.steps:
             if isinstance(step, Rows):
                 learner, refused = learn_rows(learner, step)

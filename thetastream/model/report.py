@@ -41,7 +41,7 @@ from thetastream.schemas.documents import (
 from thetastream.serving.predictor import Predictor
 
 _BACK_TO_NORMAL = 1.25  # times the error before a drift
-_WHAT_PREDICTS = ("features", "theta", "inputs", "levels", "means", "design")
+_WHAT_PREDICTS = ("features", "theta", "inputs", "levels", "means", "positive", "design")
 
 
 def describe(model: Model, found: Found | None = None) -> Snapshot:
@@ -85,6 +85,7 @@ def describe(model: Model, found: Found | None = None) -> Snapshot:
         levels={term.column: term.levels for term in texts},
         merged={term.column: term.merged for term in texts if term.merged},
         means={term.column: mean for term in numbers if (mean := term.mean) is not None},
+        positive={y: c.yes or "1" for y, c in zip(dataset.targets, design.classes, strict=False)},
         left_out={term.column: term.holds for term in design.terms if isinstance(term, LeftOut)},
         filled={
             t.column: n

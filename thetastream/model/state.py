@@ -65,7 +65,7 @@ class Model:
 
     def reading(self, batch: Batch) -> tuple["Model", Journal, list[Rejection]]:
         journal, producers, labels, unmatched = admit(
-            batch, self.producers, self.labels, self.settings
+            batch, self.producers, self.labels, self.learner
         )
         rows, targets = admitted(batch, journal, self.settings.targets), self.settings.targets
         if rows and (pinned := self.history.pinned):

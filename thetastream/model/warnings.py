@@ -9,6 +9,7 @@ from itertools import compress
 from thetastream.core import scores
 from thetastream.core.cost import Cost
 from thetastream.core.quadratic import Quadratic
+from thetastream.core.row_cost import RowCost
 from thetastream.design.design import Design
 from thetastream.design.levels import Levels
 from thetastream.design.terms import LeftOut, Undecided
@@ -47,11 +48,9 @@ def warnings_of(model: Model, plain: Quadratic | None, J: Cost | None, is_latest
             yield "constant", f"these features never vary, so the data gives them no slope: {names}"
         if names := _some(dataset.design, plain.solution.collinear):
             yield "collinear", f"the data cannot tell these features apart, so they share: {names}"
-    if J and J.least < J.objective.loss.floor:
-        yield (
-            "separation",
-            "the features separate yes from no perfectly, so θ has no finite best; add l2",
-        )
+    if isinstance(J, RowCost) and J.is_separated:
+        fact = "the features separate yes from no perfectly, in all rows or in some"
+        yield "separation", f"{fact}, so θ has no finite best; add l2"
 
 
 def _of_learning(model: Model) -> Warnings:

@@ -1,6 +1,6 @@
 """A design, as it is published and stored: how a model's columns become its features."""
 
-from typing import Literal
+from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -25,6 +25,7 @@ class TermDocument(TypedDict, total=False):
     merged: dict[str, list[str]]
     shares: list[float]
     by_value: int
+    has_na: bool
 
     holds: str
 
@@ -32,9 +33,18 @@ class TermDocument(TypedDict, total=False):
 Feature = tuple[str, int]  # a term's id, and which of its parts
 
 
+class ClassesDocument(TypedDict, total=False):
+    yes: str
+    no: str
+    doubt: str
+    is_open: bool
+    is_sure: bool
+
+
 class DesignDocument(TypedDict):
     terms: list[TermDocument]
     features: list[Feature]
+    classes: NotRequired[list[ClassesDocument]]  # of each target, under logistic loss
 
 
 def quoted(column: str) -> str:

@@ -155,6 +155,7 @@ class Snapshot(Document):
     merged: dict[str, dict[str, list[str]]] = {}  # by column and level, its other spellings
     means: dict[str, float] = {}  # what fills a missing value, under missing=mean
     filled: dict[str, int] = {}  # by column, how many were
+    positive: dict[str, str] = {}  # by logistic target, the value whose probability is predicted
     left_out: dict[str, str] = {}  # what each unused column holds
     rejected_by_reason: list[RejectionCount] = []
     pinned: int | None = None  # the version whose θ this is, if it is not the latest

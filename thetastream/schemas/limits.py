@@ -17,6 +17,9 @@ MAX_EARLY_LABELS, EARLY_LABEL_SECONDS = 2_000, 300  # that wait for their predic
 MAX_WINDOW = 1_000_000
 MAX_NAME_LENGTH = 256
 MAX_ENTRY_BYTES = 64 * 2**20
+MAX_FILE_COLUMNS = 100_000
+MAX_LINE = 4_000_000  # characters
+MAX_JSON_BYTES, MAX_JSON_NESTS = 64 * 2**20, 4_000_000  # in a document, which is read whole
 
 LATEST_ROWS = 40  # among which it is noticed that most are refused
 NAMING_ROWS = 100  # the first rows, which decide what the columns are

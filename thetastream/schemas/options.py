@@ -22,7 +22,9 @@ from thetastream.schemas.limits import (
 from thetastream.schemas.values import (
     Bounds,
     Count,
+    Encoding,
     EntryId,
+    HeaderLine,
     Initial,
     ModelNames,
     Names,
@@ -30,9 +32,11 @@ from thetastream.schemas.values import (
     Positive,
     Producers,
     Schedule,
+    Separator,
     Threshold,
     Version,
     VersionName,
+    Word,
     Words,
 )
 
@@ -117,6 +121,18 @@ class DescentOptions(Options):
         return self
 
 
+class FileOptions(Options):
+    """How a file is read, where its content leaves a doubt."""
+
+    separator: Separator | None = Field(
+        default=None, description="What stands between the columns: a character, tab or space."
+    )
+    decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark.")
+    encoding: Encoding | None = Field(default=None, description="Of the text, such as shift_jis.")
+    header: HeaderLine | None = Field(default=None, description="The header's line, or none.")
+    sheet: Word | None = Field(default=None, description="The worksheet, by name or number.")
+
+
 class DataOptions(Options):
     """What the rows mean."""
 
@@ -138,6 +154,9 @@ class DataOptions(Options):
     )
     na: Words = Field(
         default=[], max_length=100, description="More values that mean missing, such as -200."
+    )
+    positive: Word | None = Field(
+        default=None, description="Which of a logistic target's two values is 1."
     )
     bounds: Bounds = Field(
         default={},
@@ -189,6 +208,12 @@ class Settings(ObjectiveOptions, DescentOptions, DataOptions):
             )
         if len(set(self.sources)) < len(self.sources):
             raise ValueError("a source is named twice")
+        return self
+
+    @model_validator(mode="after")
+    def _only_classes_have_a_positive(self) -> Self:
+        if self.positive is not None and self.loss != "logistic":
+            raise ValueError("positive needs loss=logistic; null clears it")
         return self
 
     @model_validator(mode="after")

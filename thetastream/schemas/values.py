@@ -51,6 +51,21 @@ def _check_order(bounds: tuple[Any, Any]) -> tuple[Any, Any]:
     return bounds
 
 
+def _as_separator(value: str) -> str:
+    value = {"tab": "\t", "\\t": "\t", "space": " "}.get(value, value)
+    if len(value.encode(errors="replace")) != 1 or value in '"\r\n':
+        raise ValueError("it should be one character, tab or space")
+    return value
+
+
+def _check_encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError("no encoding has that name; try utf-8, cp1251 or shift_jis") from None
+    return name
+
+
 def _plain_root(value: Any) -> Any:
     return "1/sqrt(t)" if value == "1/√t" else value
 
@@ -77,3 +92,9 @@ Bounds = Annotated[
     BeforeValidator(_from_json),
 ]
 Producers = Annotated[list[Name], BeforeValidator(_as_list)]
+Word = Annotated[Name, BeforeValidator(str)]
+Separator = Annotated[str, BeforeValidator(_as_separator)]
+Encoding = Annotated[str, AfterValidator(_check_encoding)]
+HeaderLine = Annotated[
+    int, Field(ge=0, le=1000), BeforeValidator(lambda v: 0 if v == "none" else v)
+]

@@ -13,8 +13,9 @@ from pydantic import BaseModel, Field
 from starlette.requests import ClientDisconnect
 
 from thetastream.client.pushing import FilePush
+from thetastream.design.remedies import remedies
 from thetastream.errors import InputError
-from thetastream.ingest.files import read_file
+from thetastream.ingest.files import FileTables
 from thetastream.service.context import AnyModel, ExistingModel, RawBody, Shared
 from thetastream.service.problems import parse_body
 from thetastream.service.views import View, ViewRequest, view_of
@@ -84,6 +85,17 @@ async def _upload(request: Request) -> AsyncIterator[str]:
         yield str(path)
 
 
+def _reading(
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    header: str | None = None,
+    sheet: str | None = None,
+) -> dict[str, Any]:
+    return dict(locals())
+
+
+Reading = Annotated[dict[str, Any], Depends(_reading)]
 Upload = Annotated[str, Depends(_upload)]
 FileName = Annotated[str, Query(max_length=255, description="What errors call the file.")]
 
@@ -97,10 +109,10 @@ def _calling(path: str, filename: str) -> Iterator[None]:
 
 
 @router.post("/columns/file", openapi_extra=_FILE_BODY)
-def columns(path: Upload, filename: FileName = "the file") -> list[str]:
+def columns(path: Upload, reading: Reading, filename: FileName = "the file") -> list[str]:
     """The columns of the file in the body. Nothing is kept."""
     with _calling(path, filename):
-        return list(read_file(path).names)
+        return list(FileTables(path, **reading).names)
 
 
 @router.post("/models/{name}/file", openapi_extra=_FILE_BODY)
@@ -108,6 +120,7 @@ def push_file(
     model: AnyModel,
     path: Upload,
     shared: Shared,
+    reading: Reading,
     target: Annotated[
         list[str] | None, Query(description="A column to predict. Default: the model's.")
     ] = None,
@@ -117,13 +130,15 @@ def push_file(
 ) -> FileReceipt:
     """Learn the file in the body, as `thetastream push` does. Sent twice, it counts once."""
     with _calling(path, filename):
-        pushing = FilePush(shared.client, model.name, path, {"targets": target} if target else {})
+        options = reading | ({"targets": target} if target else {})
+        pushing = FilePush(shared.client, model.name, path, options)
         pushed = pushing.run(again, replace)
     shared.cache.forget(model.name)
     reasons = [str(each.example) for each in pushed.reasons]
     if pushed.learned <= 0 and not (pushed.skipped and pushed.model.rows):
         cause = reasons[0] if reasons else "it has no rows"
-        raise InputError(f"nothing was learned from {filename}: {cause}")
+        advice = remedies(pushed.model, pushed.learned, pushed.reasons, "{}={}")
+        raise InputError("; ".join([f"nothing was learned from {filename}: {cause}", *advice]))
     return FileReceipt(
         learned=pushed.learned,
         rejected=pushed.rejected,

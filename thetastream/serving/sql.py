@@ -7,6 +7,7 @@ the row would be refused, which makes the whole sum NULL.
 import re
 import string
 from collections.abc import Iterable, Mapping
+from unicodedata import normalize
 
 from thetastream.errors import InputError
 from thetastream.ingest.cells import parse_column
@@ -87,6 +88,7 @@ def _text_term(formula: Formula, column: TextColumn, target: str) -> str:
             effect,
         )
     cases = [
+        *([(f"{text} = 'NA'", effects["NA"])] if "NA" in effects else ()),
         (_is_one_of(cell, formula.missing_words), fill),
         *(
             (_case([(_is_numeral(cell), test)]), fill)
@@ -135,7 +137,10 @@ def _plain(cell: str) -> str:
 def _spellings(word: str) -> list[str]:
     """What `lower` makes of the word in its usual cases: in SQLite it changes only A to Z."""
     cases = word, plain(word), word.lower(), word.upper(), word.title(), word.capitalize()
-    lowered = {each for case in cases for each in (case.lower(), case.translate(_ASCII_LOWER))}
+    forms = (normalize(form, case) for case in cases for form in ("NFC", "NFD"))
+    lowered = {
+        each for case in (*cases, *forms) for each in (case.lower(), case.translate(_ASCII_LOWER))
+    }
     return [_text(each) for each in sorted(lowered) if plain(each) == plain(word)]
 
 

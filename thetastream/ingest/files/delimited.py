@@ -1,111 +1,82 @@
-"""CSV and its kin. Polars reads regular text; the csv module reads row by row what is not."""
+"""Tables as people write them: CSV and its kin, and worksheets."""
 
-import csv
+import re
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
-from dataclasses import replace
-from functools import partial
-from itertools import islice
-from statistics import mode
+from itertools import islice, zip_longest
 
 import numpy as np
 import polars as pl
 
-from thetastream.ingest.files.grid import SAMPLE_ROWS, Row, batch_of_rows, find_grid
-from thetastream.ingest.files.numerals import is_numeral
-from thetastream.ingest.files.sheet import Batch, Sheet, batch_of
-from thetastream.ingest.files.source import Source
-from thetastream.ingest.table import Places
+from thetastream.errors import InputError
+from thetastream.ingest.files.header import find_header
+from thetastream.ingest.files.numerals import are_plain, find_marks, is_accounting
+from thetastream.ingest.files.separated import Schema, find_separator, parse, rows_in
+from thetastream.ingest.files.sheet import Batch, Sheet
+from thetastream.schemas.options import FileOptions
 
-_SEPARATORS = "\t;| ,"  # a tie goes to the one less likely to stand inside a cell
-_SAMPLE_CHARACTERS = 2**18
-_READ_AHEAD = 2
+Chunks = Callable[[int, int], Iterable[str]]  # given the lines to skip, and the table's width
+
+_LIBSVM = re.compile(r"^[-+\d.,]+( \d+:(?!\d\d:)[-+\d.e]+){2,} *$", re.MULTILINE)
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?|summe|gesamt", re.IGNORECASE)
 
 
-def read_delimited(source: Source, wanted: Sequence[str]) -> Sheet:
-    head = next(source.chunks(_SAMPLE_CHARACTERS), "")
-    separator = _find_separator(head)
-    grid = find_grid(list(islice(_rows(head, separator), SAMPLE_ROWS)), wanted)
+def read_delimited(
+    head: str, chunks: Chunks, wanted: set[str], options: FileOptions, na: Sequence[str]
+) -> Sheet:
+    if _LIBSVM.search(head[:10_000]) and not options.separator:
+        raise InputError("it is in libsvm's sparse format, which is not read; save it as CSV")
+    separator = options.separator or find_separator(head)
+    sample = list(islice(rows_in(head, separator), 1_000))
+    names, body = find_header(sample, wanted, options.header)
+    first = body[0].line if body else sample[-1].line + 1
+    columns = [cells[1:] for cells in zip_longest(names, *(c for _, c in body), fillvalue="")]
+    marks, doubts = find_marks(columns := columns[: len(names)], options.decimal, separator)
+    are_typed = (
+        mark != "," and are_plain(cells) for mark, cells in zip(marks, columns, strict=True)
+    )
+    schema = {str(j): pl.Float64 if is_typed else pl.String for j, is_typed in enumerate(are_typed)}
+    nils = [j for j, mark in enumerate(marks) if "-" not in na and is_accounting(columns[j], mark)]
 
     def batches() -> Iterator[Batch]:
-        schema = {
-            str(j): pl.Float64 if mark != "," and _are_plain(grid.column(j)) else pl.String
-            for j, mark in sheet.marks.items()
-        }
-        line = grid.first_line
-        pending: deque[Future[Batch]] = deque()
-        with ThreadPoolExecutor(_READ_AHEAD) as pool:
-            for chunk in source.chunks(skip=line - 1):
-                data = chunk.encode() + b"\n"
-                count = np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))
-                lines = np.arange(line, line + count)
-                pending.append(pool.submit(_parse, data, lines, separator, schema))
-                line += int(count)
-                if len(pending) > _READ_AHEAD:
-                    yield pending.popleft().result()
-            yield from (batch.result() for batch in pending)
+        held = None  # to see whether it is the last
+        for batch in _parsed(chunks(first - 1, len(names)), first, separator, schema):
+            for j in (j for j in nils if schema[str(j)] == pl.String):
+                batch.columns[j] = batch.columns[j].str.replace(r"^[$€£]?\s*[-–]$", "0")
+            if len(batch.lines):
+                _refuse_another_header(batch, [name.lower() for name in names])
+                yield from [held] if held else ()
+                held = batch
+        if held:
+            if _TOTAL.fullmatch(str(next((c[-1] for c in held.columns if c[-1] is not None), ""))):
+                held.refused[int(held.lines[-1])] = "the row holds totals"
+            yield held
 
-    sheet = grid.sheet(batches, unsure=".," if separator == ";" else ",")
-    return sheet
+    why = "could have a decimal mark or a thousands separator; give --decimal . or --decimal ,"
+    told = {j: f'line {body[i].line}, column "{names[j]}": "{columns[j][i]}"' for j, i in doubts}
+    return Sheet(names, batches, marks, {j: f"{cell} {why}" for j, cell in told.items()})
 
 
-def _are_plain(cells: list[str]) -> bool:
-    column = pl.Series([cell for cell in cells if cell], dtype=pl.String)
-    return not column.cast(pl.Float64, strict=False).has_nulls()
+def _parsed(chunks: Iterable[str], line: int, separator: str, schema: Schema) -> Iterator[Batch]:
+    """Two chunks ahead."""
+    pending = deque[Future[Batch]]()
+    with ThreadPoolExecutor(2) as pool:
+        for data in (chunk.encode() + b"\n" for chunk in chunks):
+            count = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+            if count * len(schema) > 2 * len(data) + 2**22:  # or gaps would fill the memory
+                raise InputError(f"from line {line}, its rows have few of the header's cells")
+            pending.append(pool.submit(parse, data, np.arange(count) + line, separator, schema))
+            line += count
+            yield from [pending.popleft().result()] if len(pending) > 2 else ()
+        yield from (batch.result() for batch in pending)
 
 
-def _parse(
-    data: bytes, lines: Places, separator: str, schema: Mapping[str, type[pl.DataType]]
-) -> Batch:
-    for types in (schema, dict.fromkeys(schema, pl.String)):
-        with suppress(pl.exceptions.PolarsError):
-            frame = pl.read_csv(
-                data, has_header=False, separator=separator, schema=types, raise_if_empty=False
-            )
-            # Padding, and a space before a quote, are beyond Polars.
-            padded = separator == " " and any(column.has_nulls() for column in frame)
-            spaced = b'"' in data and f'{separator} "'.encode() in data
-            if frame.shape == (len(lines), len(schema)) and not padded and not spaced:
-                reread = partial(_parse, data, lines, separator, dict.fromkeys(schema, pl.String))
-                is_text = set(types.values()) == {pl.String}
-                return replace(batch_of(frame, lines, {}), reread=None if is_text else reread)
-    rows = list(_rows(data.decode(), separator, int(lines[0])))
-    return batch_of_rows(rows, len(schema), exact=separator == " ")
-
-
-def _rows(text: str, separator: str, first_line: int = 1) -> Iterator[Row]:
-    lines = [f"{line.strip() if separator == ' ' else line}\n" for line in text.split("\n")]
-    done = 0
-    while done < len(lines):
-        start, rest = done, map(lines.__getitem__, range(done, len(lines)))
-        reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
-        try:
-            for cells in reader:
-                yield Row(first_line + done, cells)
-                done = start + reader.line_num
-        except csv.Error:  # a stray quote must not swallow the lines below it
-            cells = [cell.strip().strip('"') for cell in lines[done].split(separator)]
-            yield Row(first_line + done, cells)
-            done += 1
-
-
-def _find_separator(head: str) -> str:
-    """The separator that cuts the rows evenly and leaves the most numbers whole.
-
-    csv.Sniffer is misled by titles, decimal commas and ragged rows.
-    """
-
-    def merit(separator: str) -> tuple[bool, int, int]:
-        rows = [row.cells for row in islice(_rows(head, separator), 200) if any(row.cells)]
-        widths = [len(cells) for cells in reversed(rows) if len(cells) > 1]
-        if 2 * len(widths) <= len(rows):
-            return False, 0, separator == "\t"  # one column
-        width = mode(widths)
-        even = [cells for cells in rows if len(cells) == width]
-        numbers = sum(is_numeral(cell.strip()) for cells in even for cell in cells)
-        is_prose = separator == " " and not numbers and len(even) < len(rows)
-        return not is_prose, numbers, 0 if is_prose else len(even)
-
-    return max(_SEPARATORS, key=merit)
+def _refuse_another_header(batch: Batch, names: list[str]) -> None:
+    """Files that were joined may have their columns in different orders."""
+    if len(names) > 1 and set((frame := pl.DataFrame(batch.columns)).dtypes) == {pl.String}:
+        words = frame.with_row_index().remove(pl.any_horizontal(pl.nth(1, -1).str.contains(r"^\d")))
+        known = pl.sum_horizontal(pl.exclude("index").str.to_lowercase().is_in(names))
+        for row, *cells in words.filter(known > 1).iter_rows():
+            if [(cell or "").lower() for cell in cells] != names:
+                raise InputError(f"line {batch.lines[row]} is another header; split the file there")

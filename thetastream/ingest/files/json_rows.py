@@ -2,9 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache, partial
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,44 +11,35 @@ from thetastream.errors import InputError
 from thetastream.ingest.files.sheet import Batch, Sheet
 from thetastream.ingest.files.source import Source
 from thetastream.ingest.records import Repeated, json_as_written, parse_json
+from thetastream.schemas import limits
 
-Numbered = list[tuple[int, Any]]
 Parse = Callable[[bytes], Any]
-Part = Callable[[Parse], Numbered]
-_DOCUMENT_BATCH = 50_000
+Part = Callable[[Parse], list[tuple[int, Any]]]  # some rows, each with its line
 
 
 def read_json(source: Source) -> Sheet:
-    if _is_lines(next(source.chunks())):
-        return _sheet(lambda: _lines(source))
-    text = "\n".join(source.chunks()).encode()
-    records = cache(lambda parse: list(enumerate(_records(parse(text)), 1)))
-
-    def part(start: int, parse: Parse) -> Numbered:
-        return records(parse)[start : start + _DOCUMENT_BATCH]
-
-    starts = range(0, len(records(parse_json)), _DOCUMENT_BATCH)
-    return _sheet(lambda: (partial(part, start) for start in starts))
-
-
-def _is_lines(head: str) -> bool:
-    """Whether the text is one object on each line, even if the first of them is broken."""
-    lines = list(islice(filter(str.strip, head.split("\n", 100)), 3))
-    if len(lines) < 2 or lines[0].strip() == "{" or lines[0].lstrip().startswith("["):
-        return False
-    return any(isinstance(_parse_line(line), dict) for line in lines)
+    head = [line for line in source.start(limits.MAX_LINE).split("\n", 100) if line.strip()][:3]
+    is_lines = len(head) > 1 and head[0].strip() != "{" and not head[0].lstrip().startswith("[")
+    if is_lines and any(isinstance(_parse_line(line, parse_json), dict) for line in head):
+        return _sheet(partial(_lines, source))
+    text = source.start(limits.MAX_JSON_BYTES + 2).encode()
+    if len(text) > limits.MAX_JSON_BYTES or sum(map(text.count, b"{[")) > limits.MAX_JSON_NESTS:
+        raise InputError("it is over 64 MiB, or 4 million objects; save it as JSON Lines")
+    rows = cache(lambda parse: list(enumerate(_records(parse(text)), 1)))
+    starts = range(0, len(rows(parse_json)), 50_000)
+    return _sheet(
+        lambda: (partial(lambda i, parse: rows(parse)[i : i + 50_000], i) for i in starts)
+    )
 
 
-def _parse_line(line: str, parse: Parse = parse_json) -> Any:
+def _parse_line(line: str, parse: Parse) -> Any:
     with suppress(InputError):
         return parse(line.rstrip(", ").encode())
-    return None
 
 
 def _lines(source: Source) -> Iterator[Part]:
-    def part(lines: list[str], first: int, parse: Parse) -> Numbered:
-        numbered = enumerate(lines, first)
-        return [(at, _parse_line(line, parse)) for at, line in numbered if line.strip()]
+    def part(lines: list[str], first: int, parse: Parse) -> list[tuple[int, Any]]:
+        return [(n, _parse_line(s, parse)) for n, s in enumerate(lines, first) if s.strip()]
 
     first = 1
     for chunk in source.chunks():
@@ -59,76 +48,56 @@ def _lines(source: Source) -> Iterator[Part]:
 
 
 def _records(document: Any) -> list[Any]:
-    match document:
-        case {"columns": [*names], "data": [*rows]} if all(isinstance(r, list) for r in rows):
-            return [_record(names, row) for row in rows]
-        case [[*names], *rows] if all(isinstance(name, str) for name in names):
-            return [_record(names, row) for row in rows]
-        case [[*first], *_]:
-            return [_record([f"x{j + 1}" for j in range(len(first))], row) for row in document]
-        case list():
-            return document
-        case dict():
-            return _records_within(document)
-    raise InputError("expected a list of rows, each an object of named values")
-
-
-def _records_within(document: dict[str, Any]) -> list[Any]:
-    values = list(document.values())
+    values = list(document.values()) if isinstance(document, dict) else []
     tables = [v for v in values if isinstance(v, list) and v and isinstance(v[0], dict)]
-    if len(tables) > 1:
-        raise InputError("it holds several lists of rows; save the one to use by itself")
-    if tables:
-        return tables[0]
-    if all(isinstance(value, list) for value in values):
-        if len(set(map(len, values))) > 1:
-            raise InputError("its columns differ in length")
-        return [_record(list(document), list(row)) for row in zip(*values, strict=True)]
-    if all(isinstance(value, dict) for value in values):  # as pandas writes a frame
-        if all(map(str.isdecimal, document)):
-            return values
-        labels = dict.fromkeys(label for column in values for label in column)
-        return [{name: cells.get(label) for name, cells in document.items()} for label in labels]
-    return [document]
+    match document:
+        case {"columns": [*names], "data": [[*_], *_] as rows}:
+            return _named(names, rows)
+        case [[*names], *rows] if all(isinstance(name, str) for name in names):
+            return _named(names, rows)
+        case [[*first], *_]:
+            return _named([f"x{j + 1}" for j in range(len(first))], document)
+        case dict() if len(tables) > 1:
+            raise InputError("it holds several lists of rows; save the one to use by itself")
+        case dict() if not tables and all(isinstance(value, list) for value in values):
+            if len(set(map(len, values))) > 1:
+                raise InputError("its columns differ in length")
+            return _named(list(document), list(map(list, zip(*values, strict=True))))
+        case dict() if all(isinstance(value, dict) for value in values):  # as pandas writes
+            labels = dict.fromkeys(label for column in values for label in column)
+            by_row = ({name: cells.get(at) for name, cells in document.items()} for at in labels)
+            return values if all(map(str.isdecimal, document)) else list(by_row)
+    return tables[0] if tables else document if isinstance(document, list) else [document]
 
 
-def _record(names: Sequence[Any], row: Any) -> dict[str, Any] | None:
-    fits = isinstance(row, list) and len(row) == len(names)
-    return dict(zip(map(str, names), row, strict=True)) if fits else None
+def _named(names: Sequence[Any], rows: Sequence[Any]) -> list[dict[str, Any] | None]:
+    fitting = (row if isinstance(row, list) and len(row) == len(names) else None for row in rows)
+    return [dict(zip(map(str, names), row, strict=True)) if row else None for row in fitting]
 
 
 def _sheet(parts: Callable[[], Iterator[Part]]) -> Sheet:
     """The columns are the fields of the first rows."""
-    names: dict[str, str] = {}  # each spelling, and the column that it means
-    columns: dict[str, str] = {}
+    names, columns = dict[str, str](), dict[str, str]()  # the column, by spelling and plainly
     for _, record in next((part(parse_json) for part in parts()), []):
-        if isinstance(record, dict) and not record.keys() <= names.keys():
-            for name in record:
-                column = columns.setdefault(name.strip().casefold(), name)
-                names.setdefault(name, name if column in record else column)
-    if not names:
+        for name in record if isinstance(record, dict) and record.keys() - names.keys() else ():
+            column = columns.setdefault(name.strip().casefold(), name)
+            names.setdefault(name, name if column in record else column)
+    if not (header := list(dict.fromkeys(names.values()))):
         raise InputError("it holds no rows; expected objects of named values")
-    header = list(dict.fromkeys(names.values()))
 
     def batch(part: Part, parse: Parse = parse_json) -> Batch:
-        reread = partial(batch, part, json_as_written)
-        return replace(_batch(part(parse), names, header), reread=reread)
+        numbered, refused, records, known = part(parse), {}, [], set(header)
+        for line, record in numbered:
+            if isinstance(record, Repeated):
+                refused[line] = f'the field "{record.name}" is named twice'
+            elif not isinstance(record, dict):
+                refused[line] = "expected a valid JSON object of named values"
+            elif not record.keys() <= known:
+                sheet.late.update(record.keys() - names.keys() if len(sheet.late) < 20 else ())
+                record = {names.get(name): value for name, value in record.items()}
+            records.append({} if line in refused else record)
+        cells = [[None if (v := row.get(name)) == "" else v for row in records] for name in header]
+        lines = np.array([line for line, _ in numbered], np.int64)
+        return Batch(cells, lines, refused, partial(batch, part, json_as_written))
 
-    return Sheet(header, lambda: (each for each in map(batch, parts()) if len(each.lines)))
-
-
-def _batch(part: Numbered, names: dict[str, str], header: list[str]) -> Batch:
-    refused, records, known = {}, [], set(header)
-    for line, record in part:
-        if isinstance(record, Repeated):
-            refused[line] = f'the field "{record.name}" is named twice'
-        elif not isinstance(record, dict):
-            refused[line] = "expected a valid JSON object of named values"
-        elif not record.keys() <= known:
-            if unknown := sorted(record.keys() - names.keys()):
-                refused[line] = f'the field "{unknown[0]}" is not in the first rows'
-            else:
-                record = {names[name]: value for name, value in record.items()}
-        records.append({} if line in refused else record)
-    columns = [[None if (v := row.get(name)) == "" else v for row in records] for name in header]
-    return Batch(columns, np.array([line for line, _ in part], np.int64), refused)
+    return (sheet := Sheet(header, lambda: filter(lambda b: len(b.lines), map(batch, parts()))))

@@ -1,30 +1,30 @@
-"""Opening a file under the user's options."""
+"""Opening a file under a command's options."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from thetastream.errors import InputError, suggestion
-from thetastream.ingest.files.reading import FileTables, read_file
+from thetastream.ingest.files.reading import FileTables
 from thetastream.ingest.names import find_columns
 from thetastream.ingest.rows import excerpt
-from thetastream.schemas.options import DataOptions
+from thetastream.schemas.options import DataOptions, FileOptions
 
 
 def open_table(
     file: str, drop: Sequence[str], options: Mapping[str, Any]
 ) -> tuple[FileTables, dict[str, Any]]:
-    """The file, and the options given that say what its rows mean, in the file's spellings."""
-    given = {name: value for name, value in options.items() if name in DataOptions.model_fields}
-    asked = DataOptions.parse(given)
-    tables = read_file(file, targets=asked.targets, drop=drop)
-    meaning = asked.model_dump(include=set(given)) | {"targets": tables.targets}
-    for option in ("features", "categorical"):
-        if names := meaning.get(option):
-            meaning[option] = [_column(name, option, tables) for name in names]
-    if bounds := asked.bounds:
-        meaning["bounds"] = {_column(name, "bounds", tables): ends for name, ends in bounds.items()}
-    DataOptions.parse(meaning)  # two spellings may have turned out to be one column
-    return tables, meaning
+    """The file, and the options that are not about reading it, with its spellings of columns."""
+    reading = {name: options[name] for name in options.keys() & FileOptions.model_fields}
+    asked = DataOptions.parse({n: options[n] for n in options.keys() & DataOptions.model_fields})
+    tables = FileTables(file, asked.targets, drop, asked.na, **reading)
+    spelt = {
+        "targets": tables.targets,
+        "features": [_column(name, "features", tables) for name in asked.features or ()],
+        "categorical": [_column(name, "categorical", tables) for name in asked.categorical],
+        "bounds": {_column(name, "bounds", tables): ends for name, ends in asked.bounds.items()},
+    }
+    others = {name: value for name, value in options.items() if name not in reading}
+    return tables, others | {name: value for name, value in spelt.items() if value}
 
 
 def _column(name: str, option: str, tables: FileTables) -> str:

@@ -1,37 +1,45 @@
 """Parquet files, a slice at a time."""
 
+import json
 from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
 
-from thetastream.ingest.files.sheet import BATCH_CELLS, Batch, Cells, Sheet
+from thetastream.ingest.files.sheet import BATCH_CELLS, Batch, Sheet
 from thetastream.ingest.files.source import Source
 
-_PANDAS_INDEX = "__index_level_"
+_PERIODS = {"Y": "Y", "A": "Y", "Q": "3M", "W": "W", "min": "m"}  # pandas' units, in NumPy's
 
 
 def read_parquet(source: Source) -> Sheet:
     def scan() -> pl.LazyFrame:
-        return pl.scan_parquet(source.unpacked().absolute(), glob=False, hive_partitioning=False)
+        return pl.scan_parquet(source.unpacked(), glob=False, hive_partitioning=False)
 
-    names = ["" if name.startswith(_PANDAS_INDEX) else name for name in scan().collect_schema()]
-    count = scan().select(pl.len()).collect().item()
+    names = ["" if name.startswith("__index_level_") else name for name in scan().collect_schema()]
+    count, size = scan().select(pl.len()).collect().item(), 2 * BATCH_CELLS // len(names)
 
     def batches() -> Iterator[Batch]:
-        size = 2 * BATCH_CELLS // len(names)
         for start in range(0, count, size):
             frame = scan().slice(start, size).collect()
-            yield Batch(list(map(_cells, frame)), np.arange(len(frame)) + start + 1)
+            yield Batch(list(map(_cells, frame)), np.arange(len(frame)) + start + 1, {})
 
     return Sheet(names, batches)
 
 
-def _cells(column: pl.Series) -> Cells:
-    if column.dtype.is_numeric():
-        return column
+def _cells(column: pl.Series) -> object:
+    if isinstance(kind := column.dtype, pl.Extension):
+        column = column.ext.storage()
+        if kind.ext_name() == "pandas.period":
+            unit = (
+                json.loads(kind.ext_metadata() or "")["freq"].partition("-")[0].lstrip("0123456789")
+            )
+            starts = column.fill_null(0).to_numpy().astype(f"M8[{_PERIODS.get(unit, unit)}]")
+            column = pl.Series(starts.astype("M8[ms]")).set(column.is_null(), None)
+    if column.dtype == pl.Duration:
+        return column.dt.total_seconds(fractional=True)
     if column.dtype.is_nested() or column.dtype == pl.Binary:
         return column.to_list()
     if column.dtype.is_temporal():
         return column.dt.to_string("iso")
-    return column.cast(pl.String).replace("", None)
+    return column if column.dtype.is_numeric() else column.cast(pl.String).replace("", None)

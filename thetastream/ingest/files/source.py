@@ -1,100 +1,96 @@
 """A file's bytes and text, readable from the start as often as needed."""
 
-import bz2
-import gzip
 import hashlib
 import io
-import lzma
+import os
 import shutil
 import sys
 import tempfile
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
-import charset_normalizer
+from charset_normalizer import from_bytes
+from xopen import xopen
 
 from thetastream.errors import InputError
+from thetastream.schemas.limits import MAX_LINE
 
-_PACKED: dict[bytes, Callable[..., Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh91AY": bz2.open,
-    b"\xfd7zXZ": lzma.open,
-}
-_NARROW = ["utf_8", "cp1252"]
-_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]  # their separators hold a zero byte
-_HEAD_BYTES = 2**18
-_CHUNK_CHARACTERS = 2**22
-_LINES_IN_A_CELL = 1_000
+_ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_HEAD_BYTES, _CHUNK_CHARACTERS, _LINES_IN_A_CELL = 2**18, 2**22, 1_000
+
+
+def _encoding_of(head: bytes) -> str:
+    head = head[: end + end % 2] if (end := head.rfind(b"\n", _HEAD_BYTES // 2)) > 0 else head
+    readings = from_bytes(head, cp_isolation=_ENCODINGS, threshold=10)
+    best = max(readings, key=lambda r: str(r).count("\n") - str(r).count("\0"), default=None)
+    if best is None or str(best).count("\0") > len(head) / 10:
+        raise InputError("it is not a table in a known format; if it is text, give --encoding")
+    return best.encoding
 
 
 class Source:
-    def __init__(self, path: str | Path) -> None:
-        self.path = Path(path)
-        if str(path) == "-":
-            self._keep(sys.stdin.buffer)
-        elif not self.path.is_file():  # a pipe
-            with self.path.open("rb") as pipe:
-                self._keep(pipe)
-        with self.path.open("rb") as file:
-            start = file.read(8)
-        self._open = next((opener for m, opener in _PACKED.items() if start.startswith(m)), open)
+    def __init__(self, path: str | Path, encoding: str | None = None) -> None:
+        self.path, self._encoding = Path(path), encoding
+        if str(path) == "-" or not self.path.is_file():  # it can be read only once
+            self._keep(sys.stdin.buffer if str(path) == "-" else self.path.open("rb"))
         with self.open() as file:
             self.head = file.read(_HEAD_BYTES)
 
     def _keep(self, stream: IO[bytes]) -> None:
-        """Copy a stream that can be read only once to a file that goes when this object does."""
-        with tempfile.NamedTemporaryFile(prefix="thetastream-", delete=False) as copy:
+        with stream, tempfile.NamedTemporaryFile(prefix="thetastream-", delete=False) as copy:
             self.path = Path(copy.name)
             weakref.finalize(self, self.path.unlink, missing_ok=True)
             shutil.copyfileobj(stream, copy)
 
-    def open(self) -> IO[bytes]:
-        file: IO[bytes] = self._open(self.path, "rb")
-        return file
+    @contextmanager
+    def open(self) -> Iterator[Any]:
+        """By descriptor, so that the content says how it is packed, and not the name."""
+        with open(os.open(self.path, os.O_RDONLY), "rb") as raw:
+            try:
+                yield xopen(raw, "rb", threads=0)
+            except Exception as error:  # each unpacker has its own
+                raise InputError(str(error)) from None
 
     @cached_property
     def digest(self) -> str:
         """Of the content, and of how it is cut into chunks."""
         with self.open() as file:
-            digest = hashlib.sha256(b"%d\n" % _CHUNK_CHARACTERS)
-            while chunk := file.read(2**20):
-                digest.update(chunk)
-        return digest.hexdigest()
+            start = b"%d\n" % _CHUNK_CHARACTERS
+            return hashlib.file_digest(file, lambda: hashlib.sha256(start)).hexdigest()
 
     def unpacked(self) -> Path:
         """The content as a plain file, for formats that are not read from start to end."""
-        if self._open is not open:
-            with self.open() as file:
+        with self.path.open("rb") as raw, self.open() as file:
+            if raw.read(4) != self.head[:4]:
                 self._keep(file)
-            self._open = open
-        return self.path
+        return self.path.absolute()
 
-    @cached_property
-    def _encoding(self) -> str:
-        head = self.head
-        if len(head) == _HEAD_BYTES and b"\0" not in head:
-            head = head.rstrip(bytearray(range(128, 256)))  # do not end inside a character
-        encodings = _NARROW + _WIDE if b"\0" in head else _NARROW
-        match = charset_normalizer.from_bytes(head, cp_isolation=encodings, threshold=10).best()
-        if match is None or str(match).count("\0") > len(head) / 10:
-            raise InputError("it is not a table in a known format: save it as CSV in UTF-8")
-        return match.encoding
+    @contextmanager
+    def text(self) -> Iterator[IO[str]]:
+        self._encoding = self._encoding or _encoding_of(self.head)
+        with self.open() as file:
+            yield io.TextIOWrapper(file, self._encoding, "backslashreplace")
 
-    def chunks(self, size: int = _CHUNK_CHARACTERS, skip: int = 0) -> Iterator[str]:
+    def start(self, characters: int) -> str:
+        with self.text() as file:
+            return file.read(characters).removeprefix("\ufeff").removesuffix("\x1a")
+
+    def chunks(self, skip: int = 0, size: int = _CHUNK_CHARACTERS) -> Iterator[str]:
         """The text after `skip` lines, in whole lines, and not cut inside a quoted cell."""
-        with io.TextIOWrapper(self.open(), self._encoding, errors="backslashreplace") as file:
+        with self.text() as file:
             for _ in range(skip):
                 file.readline()
-            while chunk := file.read(size):
-                chunk, ending = chunk.removeprefix("\ufeff"), [file.readline()]
-                quotes = sum(text.count('"') for text in (chunk, *ending) if '"' in text)
-                while quotes % 2 and len(ending) < _LINES_IN_A_CELL:
-                    ending.append(file.readline())
-                    quotes += ending[-1].count('"')
-                if rest := "".join(ending):  # trimmed by itself, to spare a copy of the chunk
-                    yield chunk + rest.removesuffix("\x1a").removesuffix("\n")
-                else:
-                    yield chunk.removesuffix("\x1a").removesuffix("\n")
+            while chunk := file.read(size).removeprefix("\ufeff"):
+                ending, quotes = "", chunk.count('"') if '"' in chunk else 0
+                for _ in range(_LINES_IN_A_CELL):
+                    if len(line := file.readline(MAX_LINE)) == MAX_LINE:
+                        raise InputError(f"a line is over {MAX_LINE:,} characters")
+                    ending, quotes = ending + line, quotes + line.count('"')
+                    if not quotes % 2 or len(ending) > 4 * MAX_LINE:
+                        break
+                start, last = (chunk, ending) if ending else ("", chunk)  # to spare a copy
+                yield start + last.removesuffix("\x1a").removesuffix("\n")

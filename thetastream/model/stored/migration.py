@@ -72,7 +72,7 @@ def completed(
     dataset, journals = model.learner.dataset, []
     fresh = Model(model.name, new_learner(model.settings))
     for batch in buffer:
-        journal, producers, labels, unmatched = admit(batch, producers, labels, model.settings)
+        journal, producers, labels, unmatched = admit(batch, producers, labels, model.learner)
         journals.append((batch.last_id, journal))
         model = replace(model, gap_at=unmatched[-1].entry) if unmatched else model
         if dataset.rows < EARLY_ROWS:
