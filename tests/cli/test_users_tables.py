@@ -41,6 +41,7 @@ def test_the_output_ends_with_a_summary(learn, write):
     assert text == '  2 rows like line 7, column "size": expected a number, got "huge"'
     assert gap.startswith('  1 row like line 9, column "price"')
     assert columns == [
+        'Text among the numbers in "size": give --na TEXT or --categorical COLUMN.',
         'Left out column "blank": it is empty.',
         'Left out column "day": it holds dates or times.',
         'Merged "NORTH" into "north" in column "region".',

@@ -247,6 +247,7 @@ def test_one_column_of_words_is_not_cut_at_its_spaces(read):
         ("a,b\n1.5,1\n-,2\n", {}, "a b", [(1.5, 1), ("-", 2)]),
         ("Ward 5\t1\nWard 6\t2\n", {}, "x1 x2", [("Ward 5", 1), ("Ward 6", 2)]),
         ('1.5  2 3\t"a b"\n4  5 6\t"c"\n', {}, "x1 x2 x3 x4", [(1.5, 2, 3, "a b"), (4, 5, 6, "c")]),
+        ("the_latitude,b\n" + "−1.5,2\n" * 9, {}, "the_latitude b", [(-1.5, 2)] * 9),
         ("# a few words here\n1 2\n3 4\n", {}, "x1 x2", [(1, 2), (3, 4)]),
         ("# a b\n1 2\n3 4\n", {}, "a b", [(1, 2), (3, 4)]),
         ("#,b\n1,2\n3,4\n", {}, "# b", [(1, 2), (3, 4)]),

@@ -64,7 +64,7 @@ def _parsed(chunks: Iterable[str], line: int, separator: str, schema: Schema) ->
     with ThreadPoolExecutor(2) as pool:
         for data in (chunk.encode() + b"\n" for chunk in chunks):
             count = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
-            if count * len(schema) > 2 * len(data) + 2**22:  # or gaps would fill the memory
+            if count * (len(schema) + 2) > 2 * len(data) + 2**22:  # gaps would fill the memory
                 raise InputError(f"from line {line}, its rows have few of the header's cells")
             pending.append(pool.submit(parse, data, np.arange(count) + line, separator, schema))
             line += count

@@ -25,7 +25,8 @@ _HEAD_BYTES, _CHUNK_CHARACTERS, _LINES_IN_A_CELL = 2**18, 2**22, 1_000
 
 def _encoding_of(head: bytes) -> str:
     head = head[: end + end % 2] if (end := head.rfind(b"\n", _HEAD_BYTES // 2)) > 0 else head
-    readings = from_bytes(head, cp_isolation=_ENCODINGS, threshold=10)
+    found = from_bytes(head, cp_isolation=_ENCODINGS, threshold=10)
+    readings = sorted(found, key=lambda r: r.encoding != "utf_8")  # which is never by chance
     best = max(readings, key=lambda r: str(r).count("\n") - str(r).count("\0"), default=None)
     if best is None or str(best).count("\0") > len(head) / 10:
         raise InputError("it is not a table in a known format; if it is text, give --encoding")
