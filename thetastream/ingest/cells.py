@@ -44,6 +44,10 @@ def parse_column(cells: Sequence[Any]) -> tuple[Array, Text | None]:
 
 def text_of(cells: Sequence[Any]) -> Text | None:
     """Each cell as it was written, whether or not it is a number."""
+    with suppress(TypeError, UnicodeDecodeError):  # the quick way, for the wire's bytes
+        if distinct := list(map(bytes.decode, unique := dict.fromkeys(cells))):
+            places = dict(zip(unique, range(len(unique)), strict=True))
+            return Text(np.fromiter(map(places.__getitem__, cells), np.int32, len(cells)), distinct)
     strings: dict[str, int] = {}
     known: dict[Any, int] = {}
 

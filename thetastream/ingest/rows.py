@@ -43,6 +43,8 @@ class Origins:
         return ids
 
     def runs(self, places: Places) -> Places:
+        if self.entries is not None and len(self.starts) and not self.numbers.any():
+            return places - int(self.starts[0])  # each entry has one row
         return self.starts.searchsorted(places, side="right") - 1
 
     def of(self, places: Places) -> "Origins":

@@ -147,10 +147,11 @@ def unfold_json(data: Bytes, spans: Places, heads: Places) -> tuple[Places, Plac
 def entry_ids(data: Bytes, spans: Places, heads: Places) -> EntryIds:
     ids = np.zeros((len(heads) - 1, 2), np.uint64)
     for entry in range(len(ids)):
-        half = 0
+        number = np.uint64(0)
         for at in range(spans[heads[entry], 0], spans[heads[entry], 1]):
             if data[at] == _MINUS:
-                half = 1
+                ids[entry, 0], number = number, np.uint64(0)
             else:
-                ids[entry, half] = ids[entry, half] * np.uint64(10) + np.uint64(data[at] - _ZERO)
+                number = number * np.uint64(10) + np.uint64(data[at] - _ZERO)
+        ids[entry, 1] = number
     return ids
