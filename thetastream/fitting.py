@@ -138,11 +138,8 @@ class _Fitting:
         counted = {each.example.kind for each in run.rejected_by_reason}
         is_whole = len(self._rejections) <= run.rejected
         run.rejections = [each for each in self._rejections if is_whole or each.kind in counted]
-        run.command, run._dataset, run._sampler = (
-            "train",
-            self._model.learner.dataset,
-            self._sampler,
-        )
+        run.command = "train"
+        run._dataset, run._sampler = self._model.learner.dataset, self._sampler
         return run
 
     def _carry_on(self, progress: Callable[[], Result]) -> bool:

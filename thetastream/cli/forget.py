@@ -51,13 +51,8 @@ def forget(
                 raise InputError(f"the rows of {file} came in a longer file; name that one")
             options["producers"] = files.copies_of(found.akin)
         reply = learner.forget(**options)
-    say(
-        *(
-            [reply.to_json()]
-            if json
-            else [*report.removal(reply), "", *report.describe_model(reply)]
-        )
-    )
+    described = [*report.removal(reply), "", *report.describe_model(reply)]
+    say(*[reply.to_json()] if json else described)
 
 
 def _milliseconds(time: str) -> int:

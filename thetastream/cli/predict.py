@@ -138,10 +138,8 @@ def _predict_file(
     """Write one line for each input row, in order. A refused row has a reason and no numbers."""
     from thetastream.ingest.files import FileTables  # Polars, which one row does not need
 
-    tables, columns = (
-        FileTables(file, (), drop, asked.predictor.model.settings.na, **reading),
-        asked.columns,
-    )
+    tables = FileTables(file, (), drop, asked.predictor.model.settings.na, **reading)
+    columns = asked.columns
     if not json:
         say(",".join(map(_text_cell, [*columns, _REASON])))
     rows = 0

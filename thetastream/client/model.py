@@ -107,11 +107,9 @@ class Model(Commands):
         sources = [self._sibling(name) for name in snapshot.settings.sources]
         for source in filter(Model.exists, sources):
             source.sync(timeout)
-        return (
-            accepted(self.command("configure", {}, None, timeout)).snapshot()
-            if sources
-            else snapshot
-        )
+        if sources:
+            return accepted(self.command("configure", {}, None, timeout)).snapshot()
+        return snapshot
 
     def current(self) -> Snapshot:
         snapshot = self._published.snapshot()

@@ -129,17 +129,13 @@ class FilePush:
     def _recognised(self, files: PushedFiles, replace: bool) -> tuple[PushedFiles, Mask | None]:
         found = files.recognise(self.tables)
         if replace and found.shrunk:
-            self._removed += (
-                self._model.forget(producers=files.copies_of(found.shrunk)).removed or 0
-            )
+            reply = self._model.forget(producers=files.copies_of(found.shrunk))
+            self._removed += reply.removed or 0
             found = (files := self._files()).recognise(self.tables)
         is_unsure = not all(each.is_whole for each in found.akin) and not found.known.all()
         if found.changed or is_unsure:
-            how = (
-                f"with {found.changed:,} of its rows changed"
-                if found.changed
-                else "too long ago to tell which rows"
-            )
+            changed = f"with {found.changed:,} of its rows changed"
+            how = changed if found.changed else "too long ago to tell which rows"
             raise InputError(
                 f'nothing was sent: model "{self._model.name}" has read {self.tables.label} '
                 f"before, {how}; give --replace to forget the earlier copy, or --again to add this "
@@ -162,9 +158,8 @@ class FilePush:
     ) -> tuple[int, int, list[RejectionCount]]:
         """How many rows were learned and refused, and why: the model's totals have others' too."""
         rows = self._rows if entries is None else self._sent
-        is_clean = after.rejected_by_reason == (
-            self._before.rejected_by_reason if entries is not None else []
-        )
+        earlier = [] if entries is None else self._before.rejected_by_reason
+        is_clean = after.rejected_by_reason == earlier
         if not rows or (is_clean and WEIGHT not in self.tables.names and rows <= after.rows):
             return rows, 0, []
         if not after.rows and not after.design["terms"]:
@@ -177,10 +172,8 @@ class FilePush:
             if entries is None or seq in entries:
                 checked = Rows.of(table, learned + refused.count)
                 usable, refusals = designs[home].check(checked)
-                learned, refused = (
-                    learned + len(usable),
-                    refused.counting(checked.origins.locate(refusals)),
-                )
+                learned += len(usable)
+                refused = refused.counting(checked.origins.locate(refusals))
         if learned > after.rows:
             raise StoreError(
                 f'model "{after.model}" refused rows of this file before, and no longer has them '

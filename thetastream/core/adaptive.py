@@ -256,11 +256,8 @@ class Adaptive:
         moments = np.vstack(
             [change.moments(self.moments[:3], centred), change.rows(self.moments[3])]
         )
-        thetas, pending, ranges = (
-            change.theta(self.thetas),
-            change.theta(self.pending),
-            change.rows(self.ranges),
-        )
+        thetas, pending = change.theta(self.thetas), change.theta(self.pending)
+        ranges = change.rows(self.ranges)
         return replace(self, moments=moments, thetas=thetas, pending=pending, ranges=ranges)
 
     def learn(

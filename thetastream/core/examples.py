@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -34,17 +35,11 @@ class Examples:
 
     @classmethod
     def join(cls, parts: Sequence["Examples"]) -> "Examples":
-
         if len(parts) == 1:
             return parts[0]
-        columns, sizes = (
-            zip(*(vars(part).values() for part in parts), strict=True),
-            [*map(len, parts)],
-        )
-        defaults = 0, 0, 1, 0, 0, np.nan
-        return cls(
-            *(stacked(c, sizes, default) for c, default in zip(columns, defaults, strict=True))
-        )
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        sizes, defaults = list(map(len, parts)), (0, 0, 1, 0, 0, np.nan)
+        return cls(*map(stacked, columns, repeat(sizes), defaults))
 
     def contiguous(self) -> tuple[Array, Array, Array]:
         """X, Y and the weights, laid out as the compiled kernels need them."""

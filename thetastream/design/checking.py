@@ -69,12 +69,8 @@ def _refusals(rows: Aligned, terms: Sequence[Term], spec: RowSpec) -> Iterator[R
             if numbers is rows.targets and plain(str(value)) in YES_NO:
                 reason += " (yes and no need loss=logistic)"
             yield Refusal(row, reason, names[j], value)
-    too_light = (
-        np.flatnonzero((weights != 0) & (weights < 1 / MAX_MAGNITUDE)).tolist()
-        if weights.size
-        else []
-    )
-    for row in too_light:
+    too_light = (weights != 0) & (weights < 1 / MAX_MAGNITUDE) if weights.size else ()
+    for row in np.flatnonzero(too_light).tolist():
         least = f"a weight is 0, or at least {1 / MAX_MAGNITUDE:g}"  # or sums of them underflow
         reason = least if weights[row, 0] > 0 else "a weight cannot be negative"
         yield Refusal(row, reason, WEIGHT, weights[row, 0])

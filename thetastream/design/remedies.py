@@ -20,9 +20,7 @@ def remedies(
         if reason == MISSING and not is_target:
             remedy = f"gaps in {{}}: give {option('missing', 'mean')}, or drop the column"
         elif reason.startswith(NOT_A_NUMBER) and is_target:
-            remedy = (
-                f"text in {{}}: for a target with two values, give {option('loss', 'logistic')}"
-            )
+            remedy = f"text in {{}}: if it has two values, give {option('loss', 'logistic')}"
         elif reason.startswith(NOT_A_NUMBER):
             either = f"{option('na', 'TEXT')} or {option('categorical', 'COLUMN')}"
             remedy = f"text among the numbers in {{}}: give {either}"

@@ -86,9 +86,8 @@ def gather(
         width = array.shape[1] if array.ndim > 1 else array.size if is_one_row else 1
         table = _matrix(X, array, features if only_features else _names_for(width, features), width)
     _check_apart(table.names, extras)
-    for name in (
-        {str(getattr(y, "name", "y")), "y"}.intersection(table.names) if y is not None else ()
-    ):
+    alike = {str(getattr(y, "name", "y")), "y"}.intersection(table.names)
+    for name in alike if y is not None else ():
         if np.array_equal(table.numbers([table.names.index(name)]), extras[0].blocks[0], True):
             _check_apart([name], [replace(extras[0], names=(name,))])
     return _side_by_side([table, *extras])

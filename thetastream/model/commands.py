@@ -10,31 +10,25 @@ import numpy as np
 from thetastream.core.descent import Run
 from thetastream.core.examples import Examples
 from thetastream.core.losses import LOSSES
-from thetastream.design.checking import MISSING
 from thetastream.design.classes import NOT_A_CLASS, NOT_YES_OR_NO
-from thetastream.design.spec import OUT_OF_BOUNDS
-from thetastream.errors import InputError, NoDataError, suggestion
-from thetastream.ingest.names import find_columns
+from thetastream.errors import InputError, NoDataError
 from thetastream.ingest.records import rows_of
-from thetastream.ingest.rows import Refusal, Rows
+from thetastream.ingest.rows import Rows
 from thetastream.ingest.wire.batch import Batch
 from thetastream.ingest.wire.late import LateEntry
 from thetastream.model import report
+from thetastream.model.configuring import configured
 from thetastream.model.dataset import Dataset
 from thetastream.model.forgetting import forgetting
-from thetastream.model.learning import changes, new_learner, steered
-from thetastream.model.modes import mode_of
-from thetastream.model.options import initial_theta
-from thetastream.model.pooling import pool_of, pooled
-from thetastream.model.provisional import Configured
-from thetastream.model.replay import relearned
+from thetastream.model.learning import new_learner
+from thetastream.model.pooling import pooled
 from thetastream.model.state import Context, Model
 from thetastream.model.stored.format2 import Forgotten, Journal
 from thetastream.model.training import Found, Trainer
 from thetastream.schemas import options
 from thetastream.schemas.documents import Rejection, Reply, Result, Saved, finite
 from thetastream.schemas.entries import Entry, id_order
-from thetastream.schemas.options import DataOptions, ObjectiveOptions, Settings, usual_mode
+from thetastream.schemas.options import ObjectiveOptions
 from thetastream.serving.predictor import Predictor
 
 _FEWEST_IN_A_CLASS = 5
@@ -60,7 +54,7 @@ def configure(model: Model, request: Request) -> Done:
     """Without options it changes nothing, and so only brings a pooled model up to date."""
     given = dict(request.options)
     apply = options.Applying.parse({"apply": given.pop("apply", None)}).apply
-    return _concluded(model, _configured(model, given, request.context), apply, request.context)
+    return _concluded(model, configured(model, given, request.context), apply, request.context)
 
 
 def forget(model: Model, request: Request) -> Done:
@@ -76,68 +70,9 @@ def _concluded(model: Model, after: Model, apply: bool, context: Context) -> Don
     reply = Reply(
         status="ok", applied=apply, removed=removed or None, message=message if removed else None
     )
-    return (
-        Done(after, reply)
-        if apply
-        else Done(model, reply, trial=pooled(after, context, always=True))
-    )
-
-
-def _configured(model: Model, given: Mapping[str, Any], context: Context) -> Model:
-    old, new = model.settings, _settings_after(model.settings, given)
-    model.history.check_can_serve(new)
-    changed = changes(old, new)
-
-    def is_meant(refusal: Refusal) -> bool:
-        return refusal.reason.startswith(OUT_OF_BOUNDS) or (
-            refusal.reason == MISSING and "na" in changed
-        )
-
-    if _reads_rows_anew(old, new):
-        try:
-            model = relearned(model, replace(model, learner=new_learner(new)), context, is_meant)
-        except InputError:
-            # The summary holds the answer to dropping a column, however few rows are buffered.
-            kept = [name for name in model.learner.design.columns if name in (new.features or ())]
-            if changed != {"features"} or new.features != kept:
-                raise
-            model = replace(model, learner=steered(model.learner, new), provisional=None)
-    elif changed:
-        learner = steered(model.learner, new)
-        if "initial" in changed and learner.dataset.rows:
-            initial_theta(new, learner.theta, new.targets, new.intercept)
-        provisional = model.provisional and model.provisional.after(Configured(new))
-        model = replace(model, learner=learner, provisional=provisional)
-    columns = [*model.learner.design.columns, *model.learner.dataset.traffic.added, *new.targets]
-    for name, place in zip(new.bounds, find_columns(columns, list(new.bounds)), strict=True):
-        if (
-            place is None
-            and name not in old.bounds
-            and model.learner.dataset.rows
-            and new.features is None
-        ):
-            raise InputError(
-                f'bounds names "{name}", which is not a column{suggestion(name, columns)}'
-            )
-    if new.sources and given:
-        model = replace(model, pool=pool_of(model, context, context.commits(new.sources)))
-    return model
-
-
-def _settings_after(old: Settings, given: Mapping[str, Any]) -> Settings:
-    """The mode follows the loss, unless the user has chosen one."""
-    merged = {**old.model_dump(), **given}
-    if merged["mode"] == "null" or ("mode" not in given and old.mode == usual_mode(old.loss)):
-        merged["mode"] = usual_mode(merged["loss"])
-    return Settings.parse(merged)
-
-
-def _reads_rows_anew(old: Settings, new: Settings) -> bool:
-    return (
-        bool(changes(old, new) & DataOptions.model_fields.keys())
-        or LOSSES[old.loss].is_yes_no != LOSSES[new.loss].is_yes_no
-        or mode_of(old).window_size(old) != mode_of(new).window_size(new)
-    )
+    if apply:
+        return Done(after, reply)
+    return Done(model, reply, trial=pooled(after, context, always=True))
 
 
 def train(model: Model, request: Request) -> Done:

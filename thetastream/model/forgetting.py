@@ -15,10 +15,8 @@ from thetastream.schemas.options import Forgetting
 
 
 def forgetting(model: Model, options: Forgetting, now: str, context: Context) -> Model:
-    first, last = (
-        id_order(options.from_id or "0"),
-        min(id_order(now), last_id_of(options.to_id or now)),
-    )
+    first = id_order(options.from_id or "0")
+    last = min(id_order(now), last_id_of(options.to_id or now))
     cut = Forgotten(first, last, options.row or 0, options.producers)
     after, names_any = _unsaid(model, cut, context)
     try:

@@ -94,9 +94,8 @@ class PendingLabels(NamedTuple):
         early = [*{late.id: (late.entry, late.record, values), **self.early}.items()]
         early = early if late.id in self.early else [*early[1:], early[0]][-MAX_EARLY_LABELS:]
         rejection = _unmatched(late.entry, late.id)
-        return self._replace(
-            early=dict(early), unmatched=self.unmatched.counting([rejection])
-        ), rejection
+        unmatched = self.unmatched.counting([rejection])
+        return self._replace(early=dict(early), unmatched=unmatched), rejection
 
     def undoing(self, row_id: str, row: LabelledRow | None, keeps_row: bool) -> PendingLabels:
         """As if a label, or else its prediction, had not come."""

@@ -119,10 +119,8 @@ def learn(
 
         if votes.rows < EARLY_ROWS:
             learner, refused = learn_rows(learner, rows := rows.at(voters))
-            provisional, rejections = (
-                provisional.holding(rows) if rows else provisional,
-                rejections + refused,
-            )
+            provisional = provisional.holding(rows) if rows else provisional
+            rejections += refused
             break
         others = np.setdiff1d(np.arange(voters[-1]), voters, assume_unique=True)
         provisional, rows = None, rows.at(others, invert=True) if len(others) else rows

@@ -45,10 +45,8 @@ def relearned(
         new.provisional, start=with_earlier_counts(new.provisional.start)
     )
     new = replace(new, learner=with_earlier_counts(new.learner), provisional=voting, pool=None)
-    is_alike = (new.learner.design.names, settings.targets) == (
-        old.design.names,
-        old.settings.targets,
-    )
+    is_alike = new.learner.design.names == old.design.names
+    is_alike &= settings.targets == old.settings.targets
     if mode_of(settings).waits_for_train and is_alike:
         new = new.serving(np.column_stack([old.theta[:, 0] * settings.intercept, old.theta[:, 1:]]))
     return new

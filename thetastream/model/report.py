@@ -136,9 +136,8 @@ def _drift(learner: Learner, metrics: Metrics) -> Drift | None:
         return None
     drift = learner.drifts[-1]
     has_passed = (metrics.recent_rmse or math.inf) < _BACK_TO_NORMAL * (drift.rmse_before or 0)
-    return (
-        None if has_passed and learner.dataset.learned > drift.row + scores.RECENT_ROWS else drift
-    )
+    is_old = learner.dataset.learned > drift.row + scores.RECENT_ROWS
+    return None if has_passed and is_old else drift
 
 
 def _cost_now(pinned: Snapshot, model: Model) -> float | None:

@@ -76,14 +76,11 @@ class Model:
                 served = np.where(np.isnan(rows.origins.served), served, rows.origins.served)
             rows = replace(rows, origins=replace(rows.origins, served=served))
         skipped = self.skipped + len(journal.repeats)
-        model, rejections = replace(
-            self, producers=producers, labels=labels, skipped=skipped
-        ).learning(rows)
-        return (
-            model,
-            journal,
-            sorted(rejections + unmatched, key=Rejection.arrival) if unmatched else rejections,
-        )
+        model = replace(self, producers=producers, labels=labels, skipped=skipped)
+        model, rejections = model.learning(rows)
+        if unmatched:
+            rejections = sorted(rejections + unmatched, key=Rejection.arrival)
+        return model, journal, rejections
 
     def learning(self, rows: Rows) -> tuple["Model", list[Rejection]]:
         learner, provisional, rejections = learn(self.learner, self.provisional, rows)

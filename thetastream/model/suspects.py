@@ -106,11 +106,8 @@ def _far_out(before: Dataset, after: Dataset, examples: Examples) -> dict[int, t
     for column, j in after.design.places.items() if leapt.any() else ():
         if leapt[j]:
             values, is_many = _cells(examples, j), len(examples) >= _FEWEST_ROWS
-            centre = (
-                np.partition(values, len(values) // 2)[len(values) // 2]
-                if is_many
-                else earlier.mean[j]
-            )
+            middle = len(values) // 2
+            centre = np.partition(values, middle)[middle] if is_many else earlier.mean[j]
             squares = (values - centre) ** 2
             rest = np.sort(squares)[: -1 - len(values) // 200 if is_many else 0]
             variance = float(usual[j] * count + rest.sum()) / (count + len(rest) or 1)

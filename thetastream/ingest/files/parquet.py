@@ -9,7 +9,8 @@ import polars as pl
 from thetastream.ingest.files.sheet import BATCH_CELLS, Batch, Sheet
 from thetastream.ingest.files.source import Source
 
-_PERIODS = {"Y": "Y", "A": "Y", "Q": "3M", "W": "W", "min": "m"}  # pandas' units, in NumPy's
+# pandas' units, in NumPy's
+_PERIODS = {"Y": "Y", "Q": "3M", "M": "M", "W": "W", "h": "h", "min": "m", "s": "s", "ms": "ms"}
 
 
 def read_parquet(source: Source) -> Sheet:
@@ -31,10 +32,8 @@ def _cells(column: pl.Series) -> object:
     if isinstance(kind := column.dtype, pl.Extension):
         column = column.ext.storage()
         if kind.ext_name() == "pandas.period":
-            unit = (
-                json.loads(kind.ext_metadata() or "")["freq"].partition("-")[0].lstrip("0123456789")
-            )
-            starts = column.fill_null(0).to_numpy().astype(f"M8[{_PERIODS.get(unit, unit)}]")
+            unit = json.loads(kind.ext_metadata() or "")["freq"].lstrip("0123456789").split("-")[0]
+            starts = column.fill_null(0).to_numpy().astype(f"M8[{_PERIODS.get(unit, 'D')}]")
             column = pl.Series(starts.astype("M8[ms]")).set(column.is_null(), None)
     if column.dtype == pl.Duration:
         return column.dt.total_seconds(fractional=True)
