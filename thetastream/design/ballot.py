@@ -54,10 +54,11 @@ class Ballot:
     def verdict(self, column: str, spec: RowSpec, rows: int, is_late: bool) -> Term:
         """A late column was empty in rows that are already learned, so it may stay empty."""
         looks, fills = self.looks, spec.fills or is_late
-        numbers, texts = self.numbers + looks["number"], looks.total() - looks["number"]
+        dressed = looks.get("number", 0)
+        numbers, texts = self.numbers + dressed, sum(looks.values()) - dressed
         if not numbers + texts:
             return Undecided(column)
-        are_ids = len(self.words) >= max(_FEWEST_IDS, _ID_SHARE * texts)
+        are_ids = texts and len(self.words) >= max(_FEWEST_IDS, _ID_SHARE * texts)
         if are_ids and looks["numbered"] > (numbers + texts) / 10 and self.total.is_integer():
             return LeftOut(column, holds="ids or free text")  # some with letters, and some without
         if numbers >= texts:

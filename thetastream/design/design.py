@@ -55,6 +55,11 @@ class Design:
         return cast(DesignDocument, document)
 
     @cached_property
+    def for_targets(self) -> "Design":
+        """It refuses only the rows that no verdict could use."""
+        return self.open(self.spec)
+
+    @cached_property
     def columns(self) -> list[str]:
         return [term.column for term in self.terms]
 

@@ -26,6 +26,8 @@ from thetastream.schemas.limits import (
 
 Verdict = tuple[list[Term], list[Classes]]
 
+_BLANK = Ballot()
+
 
 @dataclass(frozen=True, eq=False)
 class Votes:
@@ -38,7 +40,7 @@ class Votes:
 
     def voters(self, design: Design, rows: Rows) -> tuple[Places, list[Refusal]]:
         """The next rows that vote, and the refusals of any among them that no verdict could use."""
-        usable, refusals = Design.open(design.spec).check(rows)
+        usable, refusals = design.for_targets.check(rows)
         places = usable.places
         is_first = _needs_names(design) and not self.shapes
         if is_first and any(why_unfit(table.names, design.spec) for table, _ in rows.parts):
@@ -60,7 +62,7 @@ class Votes:
                 shapes = with_shapes_of(naming, shapes, design.spec)
             names = list(dict.fromkeys(name for shape in shapes for name in shape.names))
         cells = _cells(design, rows.at(voters), names, keeps_na=True)
-        earlier = [self.ballots.get(name) or Ballot() for name in names]
+        earlier = [self.ballots.get(name, _BLANK) for name in names]
         is_number = np.abs(cells.inputs) <= MAX_MAGNITUDE
         # Added one at a time, so that how the rows were read cannot change a sum.
         totals = np.vstack([[each.total for each in earlier], np.where(is_number, cells.inputs, 0)])
@@ -84,7 +86,7 @@ class Votes:
         if _needs_names(design):
             terms = first_terms(replace(spec, features=columns_of(self.shapes, spec.fills)))
         terms = [
-            self.ballots.get(term.column, Ballot()).verdict(term.column, spec, self.rows, has_rows)
+            self.ballots.get(term.column, _BLANK).verdict(term.column, spec, self.rows, has_rows)
             if isinstance(term, Undecided)
             else term
             for term in terms
@@ -109,7 +111,7 @@ def first_vote(design: Design, rows: Rows) -> float:
         return 0
     if not (names := _undecided(design)):
         return np.inf
-    cells = _cells(design, rows.at(Design.open(design.spec).check(rows)[0].places), names)
+    cells = _cells(design, rows.at(design.for_targets.check(rows)[0].places), names)
     votes = (np.abs(cells.inputs) <= MAX_MAGNITUDE).any(axis=1)
     for j in cells.texts.keys() & range(len(names)):
         votes |= are_words(cells.inputs[:, j], cells.texts[j])

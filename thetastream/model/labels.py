@@ -160,7 +160,7 @@ def targets_in(entries: list[LateEntry], design: Design) -> Iterator[Targets | R
         found[place] = dict(zip(spec.targets, values, strict=True))
     if not all(each.is_sure and not each.is_open for each in design.classes):
         # A value that is neither class may yet prove to be one. Its error cannot be known.
-        for place in Design.open(spec).check(rows)[0].places.tolist():
+        for place in design.for_targets.check(rows)[0].places.tolist():
             if isinstance(found[place], Refusal) or design.classes[0].is_open:
                 found[place] = {}
     for place, late in enumerate(entries):

@@ -28,7 +28,7 @@ from thetastream.model.history import History
 from thetastream.model.labels import PendingLabels, ServedErrors
 from thetastream.model.learner import Learner
 from thetastream.model.producers import Producers
-from thetastream.model.provisional import Configured, Provisional, Step, Trained
+from thetastream.model.provisional import Configured, Provisional, Trained
 from thetastream.model.state import Model, Pool
 from thetastream.model.stored import format2 as stored
 from thetastream.model.tally import Tally
@@ -75,7 +75,7 @@ def dump(model: Model) -> Parts:
     parts |= {f"{MARGINS_PART}{version}": _once(each) for version, each in history.margins.items()}
     if voting:
         parts["start"] = _once(voting.start, _stored_start)
-        parts |= {f"step:{n}": _once(step, _stored_step) for n, step in enumerate(voting.steps)}
+        parts |= {f"step:{n}": _once(step) for n, step in enumerate(voting.steps)}
     return parts
 
 
@@ -199,10 +199,6 @@ def _learner(learner: stored.Learner, chunks: dict[int, stored.Examples] | None)
 
 def _chunks(learner: Learner) -> dict[int, Examples]:
     return learner.dataset.retained.chunks if isinstance(learner.dataset.retained, Window) else {}
-
-
-def _stored_step(step: Step) -> Any:
-    return _stored(step.detached() if isinstance(step, Rows) else step)
 
 
 def _stored_start(learner: Learner) -> stored.Start:
