@@ -68,6 +68,8 @@ def is_accounting(cells: Sequence[str], mark: str) -> bool:
 
 def read_series(cells: pl.Series, mark: str) -> tuple[Array, Text | None]:
     """The numbers in a column, given its decimal mark if known, and what is left."""
+    if cells.dtype != pl.String:
+        return (cells if cells.dtype == pl.Float64 else cells.cast(pl.Float64)).to_numpy(), None
     numbers = _respelt(cells, mark) if mark == "," else cells.cast(pl.Float64, strict=False)
     left = numbers.is_null() & cells.is_not_null()
     values = numbers.to_numpy(writable=True)

@@ -81,7 +81,8 @@ def parse(data: bytes, lines: Places, separator: str, schema: Schema) -> Batch:
 
 def _trimmed(frame: pl.DataFrame, lines: Places, refused: dict[int, str]) -> Batch:
     """And without the empty rows."""
-    frame = frame.with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
+    if pl.String in frame.dtypes:
+        frame = frame.with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
     if all(column.has_nulls() for column in frame):
         kept = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy()
         kept = kept | np.isin(lines, list(refused))
