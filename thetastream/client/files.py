@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from itertools import cycle
 
 import numpy as np
@@ -23,9 +23,13 @@ class PushedFiles:
         self._fingerprints = partial(fingerprints, targets=targets)
         # The model itself may have taken a file's first entries, before it had partitions.
         self._read = [each.read_so_far() for each in {model, *partitions}]
-        self._noted: dict[str, dict[int, bytes]] = defaultdict(dict)
-        for producer, seq, rows in model.log.fingerprints():
-            self._noted[producer][seq] = rows
+
+    @cached_property
+    def _noted(self) -> dict[str, dict[int, bytes]]:
+        noted: dict[str, dict[int, bytes]] = defaultdict(dict)
+        for producer, seq, rows in self._model.log.fingerprints():
+            noted[producer][seq] = rows
+        return noted
 
     @property
     def producers(self) -> list[str]:

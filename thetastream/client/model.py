@@ -287,10 +287,9 @@ class Model(Commands):
         return snapshot.settings if snapshot else Settings()
 
     def _records_of(self, X: Any) -> list[dict[str, Any]]:
-        from thetastream.ingest.frames import gather
+        from thetastream.ingest.frames import as_records, gather
 
-        data = gather(X, features=self._settings().features or ())
-        return data if isinstance(data, list) else data.records()
+        return as_records(gather(X, features=self._settings().features or ()))
 
     def _sibling(self, name: str) -> Model:
         return Model(self._connection, self._sender, name)

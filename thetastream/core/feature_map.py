@@ -1,10 +1,10 @@
 """How one set of features follows from another, so that all that was learned can follow too."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from thetastream.core.examples import Array
+from thetastream.core.examples import Array, Examples
 
 ONE = -1  # in a blend, the feature that is 1 in every row
 Blend = dict[int, float]  # a weighted sum of old features
@@ -37,6 +37,9 @@ class FeatureMap:
         for j, blend in self.blends.items():
             new[..., j] = sum(w * (one if i == ONE else X[..., i]) for i, w in blend.items())
         return new
+
+    def examples(self, examples: Examples) -> Examples:
+        return replace(examples, X=self.rows(examples.X))
 
     def theta(self, theta: Array) -> Array:
         return np.concatenate([theta[..., :1], self.copied(theta[..., 1:])], -1)

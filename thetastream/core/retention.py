@@ -38,7 +38,7 @@ class RunningSummary:
 
     def mapped(self, change: FeatureMap) -> "RunningSummary":
         settled = self.settled.mapped(change, self.latest.X.shape[1])
-        return replace(self, settled=settled, latest=_mapped(self.latest, change))
+        return replace(self, settled=settled, latest=change.examples(self.latest))
 
     @cached_property
     def summary(self) -> Summary:
@@ -78,8 +78,8 @@ class Window:
         )
 
     def mapped(self, change: FeatureMap) -> "Window":
-        chunks = {number: _mapped(chunk, change) for number, chunk in self.chunks.items()}
-        return self.of(self.size, chunks, _mapped(self.tail, change))
+        chunks = {number: change.examples(chunk) for number, chunk in self.chunks.items()}
+        return self.of(self.size, chunks, change.examples(self.tail))
 
     def examples(self) -> Examples:
         return Examples.join([*self.chunks.values(), self.tail])[-self.size :]
@@ -89,7 +89,3 @@ class Window:
         oldest, *inner = list(self.chunks.values()) or [self.tail[:0]]
         room = self.size - sum(map(len, inner)) - len(self.tail)
         return self.inner.add(Examples.join([oldest[max(0, len(oldest) - room) :], self.tail]))
-
-
-def _mapped(examples: Examples, change: FeatureMap) -> Examples:
-    return replace(examples, X=change.rows(examples.X))

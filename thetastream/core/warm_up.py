@@ -38,7 +38,7 @@ class WarmUp:
 
     def mapped(self, change: FeatureMap, centred: bool) -> "WarmUp":
         start, latest = (each.mapped(change, centred) for each in (self.start, self.latest))
-        return WarmUp(start, latest, replace(self.rows, X=change.rows(self.rows.X)))
+        return WarmUp(start, latest, change.examples(self.rows))
 
     def learn(
         self, rows: Examples, rule: StepRule, objective: Objective

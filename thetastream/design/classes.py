@@ -58,7 +58,9 @@ class Classes:
 
     def read(self, numbers: Array, text: Text | None) -> Array:
         """NaN for a gap, and for a value that is neither."""
-        if self.is_open or self.yes or self.no or self.doubt:
+        if self.is_open:
+            return np.where(np.isfinite(numbers) | (text.codes >= 0 if text else False), 0, np.nan)
+        if self.yes or self.no or self.doubt:
             values, places = values_of(numbers, text, pools_fractions=False)
             return np.take([*map(self._meaning, values), np.nan], places)
         numbers = np.where((numbers >= 0) & (numbers <= 1), numbers, np.nan)
@@ -74,8 +76,8 @@ class Classes:
         return NOT_YES_OR_NO
 
     def _meaning(self, value: str) -> float:
-        if self.doubt or self.is_open:
-            return 0.0 if self.is_open else np.nan
+        if self.doubt:
+            return np.nan
         if plain(value) in (plain(self.yes), plain(self.no)):
             return float(plain(value) == plain(self.yes))
         return np.nan if self.yes and self.no else float(not self.yes)

@@ -19,6 +19,10 @@ def as_rows(data: list[dict[str, Any]] | Table) -> Rows:
     return Rows.of(data) if isinstance(data, Table) else rows_of(data)
 
 
+def as_records(data: list[dict[str, Any]] | Table) -> list[dict[str, Any]]:
+    return data if isinstance(data, list) else data.records()
+
+
 def as_frame(data: Any) -> Any:
     """An Arrow table's `columns` are not its names."""
     if not (hasattr(data, "column_names") and hasattr(data, "__arrow_c_stream__")):

@@ -96,7 +96,8 @@ def _with_latest_kept(model: Model) -> tuple[Model, int]:
     """Also the version that has its θ, which may be in the history already."""
     if documents := model.history.documents:
         last = Saved.model_validate_json(documents[max(documents)])
-        if max(documents) == model.version or last.theta == report.describe(model).theta:
+        theta = report.by_target(model.latest.dataset, model.latest.theta)
+        if max(documents) == model.version or last.theta == theta:
             return model, last.version
     return report.with_version_kept(model, Reply()), model.version
 

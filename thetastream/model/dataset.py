@@ -16,7 +16,7 @@ from thetastream.design.design import Design
 from thetastream.model.tally import Tally
 from thetastream.model.traffic import Traffic
 
-_HALF_LIVES_THAT_MATTER = 64
+HALF_LIVES_THAT_MATTER = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +70,7 @@ class Dataset:
     @property
     def reach(self) -> float:
         """How far back a row can be and still count."""
-        fading = _HALF_LIVES_THAT_MATTER * (self.half_life or math.inf)
+        fading = HALF_LIVES_THAT_MATTER * (self.half_life or math.inf)
         return min(self.window_size or math.inf, fading)
 
     @cached_property
@@ -119,16 +119,12 @@ class Dataset:
         elif retained and change:
             retained = Dataset.empty(design, self.half_life, self.window_size).retained
         d = len(self.design.features)
-        suspects = [
-            replace(
-                s,
-                row=replace(s.row, X=change.rows(s.row.X)),
-                older=s.older and s.older.mapped(change, d),
-            )
-            if change
-            else s
-            for s in self.suspects
-        ]
+        suspects = self.suspects
+        if change:
+            suspects = [
+                replace(s, row=change.examples(s.row), older=s.older and s.older.mapped(change, d))
+                for s in suspects
+            ]
         return replace(self, design=design, retained=retained, suspects=suspects)
 
     def noting(self, traffic: Traffic) -> "Dataset":

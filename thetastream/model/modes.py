@@ -16,7 +16,7 @@ from thetastream.core.rule import StepRule
 from thetastream.core.scaler import Scaled
 from thetastream.core.textbook import Textbook
 from thetastream.core.warm_up import WarmUp
-from thetastream.model.dataset import Dataset
+from thetastream.model.dataset import HALF_LIVES_THAT_MATTER, Dataset
 from thetastream.model.learner import Descent, Learner
 from thetastream.model.options import rule_of
 from thetastream.model.suspects import screened
@@ -71,7 +71,8 @@ class Batch(Mode):
     def window_size(self, settings: Settings) -> int | None:
         if LOSSES[settings.loss].is_quadratic or settings.window:
             return settings.window
-        return int(min(self._HELD_ROWS, 64 * (settings.half_life or np.inf) + 1))
+        reach = HALF_LIVES_THAT_MATTER * (settings.half_life or np.inf)
+        return int(min(self._HELD_ROWS, reach + 1))
 
     def cost(self, learner: Learner) -> Cost | None:
         dataset, objective = learner.dataset, learner.objective

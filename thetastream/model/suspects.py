@@ -48,7 +48,7 @@ def screened(dataset: Dataset, examples: Examples) -> Dataset:
 
 def still_wild(dataset: Dataset) -> Iterator[tuple[Suspect, float]]:
     """Each with its value. One ceases to be as it fades, or as others like it come."""
-    for suspect in dataset.suspects if dataset.retained else ():
+    for suspect in dataset.suspects:
         if dataset.retained and (j := dataset.design.places.get(suspect.column)) is not None:
             others, value = dataset.retained.summary, float(_cells(suspect.row, j)[0])
             square = (value - others.mean[j]) ** 2

@@ -86,7 +86,8 @@ Initial = Annotated[
 Schedule = Annotated[Literal["constant", "1/t", "1/sqrt(t)"], BeforeValidator(_plain_root)]
 ModelNames = Annotated[list[ModelName], BeforeValidator(_as_list)]
 Words = Annotated[list[Name], BeforeValidator(_as_words)]
-EntryId = Annotated[str, Field(pattern=r"^[0-9]{1,18}(-[0-9]{1,18})?$"), BeforeValidator(str)]
+ENTRY_ID = r"^[0-9]{1,18}(-[0-9]{1,18})?$"
+EntryId = Annotated[str, Field(pattern=ENTRY_ID), BeforeValidator(str)]
 Bounds = Annotated[
     dict[Name, Annotated[tuple[Number | None, Number | None], AfterValidator(_check_order)]],
     BeforeValidator(_from_json),

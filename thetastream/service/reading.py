@@ -10,13 +10,12 @@ from fastapi.responses import StreamingResponse
 from thetastream.client.health import overview_of
 from thetastream.errors import StoreError
 from thetastream.schemas.documents import Overview, Rejection, Saved, Snapshot
+from thetastream.schemas.values import ENTRY_ID
 from thetastream.service.context import ExistingModel, Shared
 from thetastream.store.keys import Keys
 from thetastream.store.published import Published
 
 router = APIRouter(tags=["models"])
-
-_ENTRY_ID = r"^[0-9]{1,18}(-[0-9]{1,18})?$"
 
 
 @router.get("/models")
@@ -58,10 +57,10 @@ def results(
     after: Annotated[
         str | None,
         Query(
-            pattern=_ENTRY_ID, description="A result's id; 0 for all that are kept. Default: now."
+            pattern=ENTRY_ID, description="A result's id; 0 for all that are kept. Default: now."
         ),
     ] = None,
-    last_event_id: Annotated[str | None, Header(pattern=_ENTRY_ID)] = None,
+    last_event_id: Annotated[str | None, Header(pattern=ENTRY_ID)] = None,
 ) -> StreamingResponse:
     """Server-sent events: each result's JSON, as `data`. The stream ends if Redis goes away."""
     published = Published(shared.connection, Keys(model.name))

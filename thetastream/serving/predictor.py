@@ -12,7 +12,7 @@ from thetastream.core.losses import LOSSES
 from thetastream.design.design import Design
 from thetastream.design.spec import RowSpec
 from thetastream.errors import InputError, NoDataError
-from thetastream.ingest.frames import as_rows, gather
+from thetastream.ingest.frames import as_records, as_rows, gather
 from thetastream.ingest.rows import Rows
 from thetastream.ingest.table import Places, Table
 from thetastream.schemas.documents import Rejection, Snapshot
@@ -96,8 +96,7 @@ class Predictor:
 
     def records_of(self, X: Any) -> list[dict[str, Any]]:
         """The user's data as a record for each row."""
-        data = self._gather(X)
-        return data if isinstance(data, list) else data.records()
+        return as_records(self._gather(X))
 
     def check_all(self, rows: Rows) -> Features:
         """As `check`, but any bad row fails."""

@@ -30,7 +30,7 @@ class Position:
     spans: list[Span] = field(default_factory=list)
 
     def count_lost(self, page: Page, info: StreamInfo) -> int:
-        """Count entries that were removed unread, given a read and a info made just after it.
+        """Count entries that were removed unread, given a read and the info from just after it.
 
         The count is exact when the read touches either end of the stream; else it can wait.
         """

@@ -53,7 +53,7 @@ class Supervisor:
             return False
         self.follower = self.job = None
         try:
-            self._custody().release()
+            self._fence().release()
         except StoreError as error:  # the next owner will insist
             logger.debug("model %s: %s", self.name, error)
         return True
@@ -76,7 +76,7 @@ class Supervisor:
                 self._fault = ""
 
     def _claim(self) -> Follower | None:
-        membership, fence, now = self._membership, self._custody(), time.monotonic()
+        membership, fence, now = self._membership, self._fence(), time.monotonic()
         self._waiting_since = self._waiting_since or now
         parts = fence.claim(
             FORMAT, membership.others, now - self._waiting_since > _HAND_OVER_SECONDS
@@ -86,7 +86,7 @@ class Supervisor:
         self._waiting_since = None
         return Follower(self.name, parts, self._connection, fence, membership.has_lease)
 
-    def _custody(self) -> Fence:
+    def _fence(self) -> Fence:
         return Fence(self._connection, self.keys, self._membership.worker)
 
     def _back_off(self) -> None:
@@ -103,4 +103,4 @@ class Supervisor:
             logger.error("model %s is held up: %s", self.name, fault, exc_info=unexpected)
         self._fault = fault
         with suppress(StoreError):
-            self._custody().report_fault(fault)
+            self._fence().report_fault(fault)

@@ -14,15 +14,13 @@ _PERIODS = {"Y": "Y", "Q": "3M", "M": "M", "W": "W", "h": "h", "min": "m", "s": 
 
 
 def read_parquet(source: Source) -> Sheet:
-    def scan() -> pl.LazyFrame:
-        return pl.scan_parquet(source.unpacked(), glob=False, hive_partitioning=False)
-
-    names = ["" if name.startswith("__index_level_") else name for name in scan().collect_schema()]
-    count, size = scan().select(pl.len()).collect().item(), 2 * BATCH_CELLS // len(names)
+    scan = pl.scan_parquet(source.unpacked(), glob=False, hive_partitioning=False)
+    names = ["" if name.startswith("__index_level_") else name for name in scan.collect_schema()]
+    count, size = scan.select(pl.len()).collect().item(), 2 * BATCH_CELLS // len(names)
 
     def batches() -> Iterator[Batch]:
         for start in range(0, count, size):
-            frame = scan().slice(start, size).collect()
+            frame = scan.slice(start, size).collect()
             yield Batch(list(map(_cells, frame)), np.arange(len(frame)) + start + 1, {})
 
     return Sheet(names, batches)
