@@ -10,8 +10,9 @@ from thetastream.ingest.names import repeated
 from thetastream.ingest.wire.batch import Batch
 from thetastream.model import report
 from thetastream.model.commands import COMMANDS, Done, Request
+from thetastream.model.context import Context
 from thetastream.model.pooling import pooled
-from thetastream.model.state import Context, Model
+from thetastream.model.state import Model
 from thetastream.model.stored.format2 import Journal
 from thetastream.schemas.documents import Rejection, Reply, Result, Snapshot
 from thetastream.schemas.entries import Entry, Stamp, command_of, id_order, pop_sender

@@ -18,11 +18,12 @@ from thetastream.ingest.wire.batch import Batch
 from thetastream.ingest.wire.late import LateEntry
 from thetastream.model import report
 from thetastream.model.configuring import configured
+from thetastream.model.context import Context
 from thetastream.model.dataset import Dataset
 from thetastream.model.forgetting import forgetting
 from thetastream.model.learning import new_learner
 from thetastream.model.pooling import pooled
-from thetastream.model.state import Context, Model
+from thetastream.model.state import Model
 from thetastream.model.stored.format2 import Forgotten, Journal
 from thetastream.model.training import Found, Trainer
 from thetastream.schemas import options

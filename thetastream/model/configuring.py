@@ -10,6 +10,7 @@ from thetastream.design.spec import OUT_OF_BOUNDS
 from thetastream.errors import InputError, suggestion
 from thetastream.ingest.names import find_columns
 from thetastream.ingest.rows import Refusal
+from thetastream.model.context import Context
 from thetastream.model.learner import Learner
 from thetastream.model.learning import changes, new_learner, steered
 from thetastream.model.modes import mode_of
@@ -17,7 +18,7 @@ from thetastream.model.options import initial_theta
 from thetastream.model.pooling import pool_of
 from thetastream.model.provisional import Configured
 from thetastream.model.replay import relearned
-from thetastream.model.state import Context, Model
+from thetastream.model.state import Model
 from thetastream.schemas.options import DataOptions, Settings, usual_mode
 
 

@@ -5,10 +5,11 @@ from dataclasses import replace
 from thetastream.errors import InputError
 from thetastream.model import suspects
 from thetastream.model.admission import covered
+from thetastream.model.context import Context
 from thetastream.model.learner import Learner
 from thetastream.model.modes import mode_of
 from thetastream.model.replay import relearned
-from thetastream.model.state import Context, Model
+from thetastream.model.state import Model
 from thetastream.model.stored.format2 import Forgotten
 from thetastream.schemas.entries import id_order, last_id_of
 from thetastream.schemas.options import Forgetting

@@ -7,11 +7,12 @@ from thetastream.core.summary import Summary
 from thetastream.design.design import Design
 from thetastream.errors import InputError
 from thetastream.ingest.names import find_columns
+from thetastream.model.context import Context
 from thetastream.model.dataset import Dataset
 from thetastream.model.learner import Learner
 from thetastream.model.learning import new_learner
 from thetastream.model.modes import Batch
-from thetastream.model.state import Context, Model, Pool
+from thetastream.model.state import Model, Pool
 from thetastream.model.tally import Tally
 from thetastream.schemas.options import Settings
 

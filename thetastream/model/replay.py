@@ -9,10 +9,11 @@ from thetastream.design.design import Design
 from thetastream.design.terms import Undecided
 from thetastream.errors import InputError
 from thetastream.ingest.rows import Refusal
+from thetastream.model.context import Context
 from thetastream.model.learner import Learner
 from thetastream.model.learning import new_learner
 from thetastream.model.modes import mode_of
-from thetastream.model.state import Context, Model
+from thetastream.model.state import Model
 from thetastream.model.tally import Tally
 from thetastream.schemas.entries import id_order
 

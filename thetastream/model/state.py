@@ -1,8 +1,7 @@
 """A model, whole: a value that is a function of its input log."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Protocol
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from thetastream.core.examples import Array
 from thetastream.ingest.rows import Rows
 from thetastream.ingest.wire.batch import Batch
 from thetastream.model.admission import admit, admitted
-from thetastream.model.dataset import Dataset
+from thetastream.model.context import Context
 from thetastream.model.history import History
 from thetastream.model.labels import PendingLabels
 from thetastream.model.learner import Learner
@@ -18,7 +17,7 @@ from thetastream.model.learning import new_learner
 from thetastream.model.producers import Producers
 from thetastream.model.provisional import Provisional, Trained, learn
 from thetastream.model.stored.format2 import Forgotten, Journal
-from thetastream.schemas.documents import Rejection, Result
+from thetastream.schemas.documents import Rejection
 from thetastream.schemas.entries import START
 from thetastream.schemas.options import Settings
 
@@ -58,7 +57,7 @@ class Model:
         """The learner whose θ is served, unless a version is pinned."""
         return self.pool.learner if self.pool else self.learner
 
-    def buffer(self, context: "Context") -> Iterator[Rows]:
+    def buffer(self, context: Context) -> Iterator[Rows]:
         """The rows that count and are still in the log, oldest first."""
         for batch, journal in context.entries():
             yield admitted(batch, journal, self.settings.targets, self.forgotten)
@@ -94,19 +93,3 @@ class Model:
         return replace(
             self, learner=learner, provisional=self.provisional and self.provisional.after(step)
         )
-
-
-class Context(Protocol):
-    """What a change to a model may need from outside it."""
-
-    def entries(self) -> Iterator[tuple[Batch, Journal]]:
-        """Those that were read and are still in the log, oldest first."""
-
-    def carry_on(self, progress: Callable[[], Result]) -> bool:
-        """Asked after each pass of a run, with a way to see how far it has got."""
-
-    def commits(self, sources: Sequence[str]) -> dict[str, str]:
-        """For each of these models, a mark that changes whenever it does."""
-
-    def datasets(self, commits: dict[str, str]) -> dict[str, Dataset]:
-        """Of those that exist."""
