@@ -22,7 +22,7 @@ from thetastream.model.state import Model
 from thetastream.model.training import Found, needs_rows
 from thetastream.pictures.sampler import Sampler
 from thetastream.pictures.scene import Scene
-from thetastream.schemas.documents import FAILED, Rejection, Reply, Result
+from thetastream.schemas.documents import FAILED, Rejection, Reply, Result, Unsent
 from thetastream.schemas.options import DataOptions, ObjectiveOptions, Settings, Training
 from thetastream.serving.predictor import Interval, Predictor
 
@@ -142,8 +142,8 @@ class _Fitting:
         run._dataset, run._sampler = self._model.learner.dataset, self._sampler
         return run
 
-    def _carry_on(self, progress: Callable[[], Result]) -> bool:
+    def _carry_on(self, progress: Callable[[], Unsent]) -> bool:
         if self._on_progress and time.monotonic() > self._due:
-            self._on_progress(progress())
+            self._on_progress(Result.of(*progress()))
             self._due = time.monotonic() + _PROGRESS_SECONDS
         return True

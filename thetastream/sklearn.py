@@ -1,6 +1,7 @@
 """The same learning as a scikit-learn estimator. It needs the `sklearn` extra."""
 
 import warnings
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -121,7 +122,7 @@ class GradientDescentRegressor(RegressorMixin, BaseEstimator):  # type: ignore[m
         return Settings.parse(shared)
 
     def _begin(self, theta: Array, is_flat: bool, earlier: Dataset) -> None:
-        self._is_flat, self._earlier = is_flat, earlier
+        self._is_flat, self._earlier = is_flat, replace(earlier)  # without its cached solves
         self._descent = None
         self._serve(theta)
 

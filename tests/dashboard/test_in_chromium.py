@@ -153,9 +153,9 @@ def test_the_page_follows_a_model_through_its_life(page, web, client, worker):
     expect(page.get_by_text("No models yet")).to_be_visible()
 
 
-def test_a_token_a_missing_worker_and_a_lost_server_each_say_what_to_do(page, redis_url, raw):
+def test_a_token_a_missing_worker_and_a_lost_server_each_say_what_to_do(page, redis_url, client):
     token = "a+long/enough=token"
-    raw.xadd("theta:{waiting}:input", {"x": 1, "y": 2})
+    client.model("waiting").push({"x": 1, "y": 2})
     with WebServer(redis_url, "127.0.0.1", 0, token).in_background() as server:
         page.goto(f"{server.url}/#token=wrong")
         expect(page.get_by_text("That token was refused")).to_be_visible()

@@ -26,8 +26,8 @@ def model(proxy):
 
 
 def test_a_push_whose_reply_is_lost_counts_once(served, proxy, model):
-    proxy.lose_reply(PUSH)
     model.push(A[:3])
+    proxy.lose_reply(PUSH)
     model.push(A[3:])
     assert served.raw.xlen("theta:{m}:input") == 3
     assert (model.sync().rows, model.current().theta["y"]) == (5, approx(A_THETA))

@@ -49,8 +49,7 @@ def test_a_repeat_from_before_a_reset_stays_out_of_a_replay(stream):
     assert stream.ask("configure", half_life=1000)["rows"] == len(A)
 
 
-def test_a_cancel_that_is_sent_again_stops_no_later_train(stream, monkeypatch):
-    monkeypatch.setattr("thetastream.workers.job._PROGRESS_SECONDS", 0)
+def test_a_cancel_that_is_sent_again_stops_no_later_train(stream):
     cancel = {"_command": "cancel", "_producer": "p", "_seq": 1}
     stream.add(*A, cancel)
     request = stream.send("train", alpha=0.001, iterations=3)

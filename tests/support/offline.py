@@ -7,7 +7,8 @@ from thetastream.model.apply import Read, apply
 from thetastream.model.learning import new_learner
 from thetastream.model.state import Model
 from thetastream.model.stored import codec
-from thetastream.schemas.documents import Snapshot
+from thetastream.model.stored.values import encode
+from thetastream.schemas.documents import Result, Snapshot
 from thetastream.schemas.options import Settings
 from thetastream.store.reader import page_of
 from thetastream.store.resp import to_resp
@@ -28,14 +29,14 @@ class Offline:
         flat = ([item for pair in pairs for item in pair] for pairs in entries)
         batch = Entries(page_of(to_resp(list(map(list, zip(ids, flat, strict=True)))))).decode()
         applied = self._apply(Read(batch, batch.last_id))
-        self._reads.append((batch, codec.encode(applied.journal)))
+        self._reads.append((batch, encode(applied.journal)))
         return Snapshot.model_validate_json(applied.snapshot.model_dump_json())
 
     def command(self, name, options):
         self._passes = iter(range(20))
         fields = [text.encode() for pair in {"_command": name, **options}.items() for text in pair]
         entry_id = f"{self.model.version}-1"
-        return self._apply(Read((entry_id.encode(), fields), entry_id)).results[0]
+        return Result.of(*self._apply(Read((entry_id.encode(), fields), entry_id)).results[0])
 
     def close_vote(self):
         self.model = replace(self.model, provisional=None)
@@ -44,7 +45,7 @@ class Offline:
         before = codec.dump(self.model)
         applied = apply(self.model, read, self)
         assert codec.dump(self.model) == before, "the model that was passed in has changed"
-        for document in (*applied.rejections, *applied.results):
+        for document in (*applied.rejections, *(Result.of(*each) for each in applied.results)):
             document.model_dump_json()
         self._ids |= codec.changed_ids(applied.model)
         ids = {name: data for name, data in self._ids.items() if data}
@@ -64,3 +65,9 @@ class Offline:
 
     def carry_on(self, progress):
         return next(self._passes, None) is not None
+
+    def interrupt(self):
+        pass
+
+    def ask(self, models, command, options, step):
+        return {}

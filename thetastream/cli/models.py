@@ -8,7 +8,7 @@ from thetastream.cli import report
 from thetastream.cli.flags import AsJson, ModelName, RedisUrl
 from thetastream.cli.terminal import as_json, note, say
 from thetastream.client import Client, Model
-from thetastream.client.health import overview_of
+from thetastream.client.health import overviews
 from thetastream.errors import NoDataError, StoreError, suggestion
 from thetastream.schemas.documents import Snapshot
 
@@ -40,14 +40,14 @@ def show(model: ModelName, /, *, redis: RedisUrl = None, json: AsJson = False) -
     with Client(redis) as client:
         source = existing(client, model)
         has_worker = bool(client.workers())
-        overview, snapshot = overview_of(source, has_worker)
+        ((overview, snapshot),) = overviews(client.connection, [model])
         snapshot = snapshot or source.current()
     if json:
         say(f'{snapshot.model_dump_json().removesuffix("}")},"health":"{overview.health}"}}')
     else:
         heading, *rest = report.describe_model(snapshot)
         say(f"{heading}, health {overview.health}", *rest)
-    if overview.health == "held up":
+    if overview.message and overview.message not in snapshot.warnings:
         note(f"warning: {overview.message}")
     if overview.backlog and not has_worker:
         note(f"warning: no worker is running; unread input entries: {overview.backlog:,}")
@@ -70,9 +70,8 @@ def rejected(
 
 def list_models(*, redis: RedisUrl = None, json: AsJson = False) -> None:
     with Client(redis) as client:
-        has_worker = bool(client.workers())
-        overviews = (overview_of(client.model(name), has_worker)[0] for name in client.models())
-        rows = [{name: getattr(each, name) for name in _LISTED} for each in overviews]
+        seen = overviews(client.connection, client.models())
+        rows = [{name: getattr(each, name) for name in _LISTED} for each, _ in seen]
     if json:
         say(as_json(rows))
     elif rows:

@@ -96,6 +96,8 @@ def cost(model: Snapshot, digits: int = 8) -> str:
     line = f"J = {number(model.J, digits)}"
     if model.J is None or model.J_min is None:
         return line
+    if model.solved_as_of:
+        return f"{line}, J_min = {number(model.J_min, digits)} as of row {model.solved_as_of:,}"
     if number(model.J, digits) == number(model.J_min, digits):
         return f"{line}, the minimum"
     line += f", J_min = {number(model.J_min, digits)}"

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from thetastream.cli.serve import DEFAULT_HOST, DEFAULT_PORT, users_token
 from thetastream.cli.terminal import note, say
-from thetastream.cli.worker import log_to_terminal
+from thetastream.cli.worker import log_to_terminal, share_the_gil_finely
 from thetastream.client import Client
 from thetastream.errors import NoWorkerError, UnreachableError
 from thetastream.store import address
@@ -90,6 +90,7 @@ def _worker(server: "EmbeddedServer") -> Iterator[threading.Thread]:
     """A worker in a thread, so that it cannot outlive this process."""
     from thetastream.workers.worker import Worker
 
+    share_the_gil_finely()
     stop = threading.Event()
     thread = threading.Thread(
         target=Worker(server.url).run, args=[stop], name="worker", daemon=True

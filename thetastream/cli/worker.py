@@ -1,7 +1,9 @@
 """`worker`: the process that learns."""
 
 import logging
+import os
 import signal
+import sys
 import threading
 from typing import Annotated
 
@@ -29,7 +31,15 @@ def worker(*, redis: RedisUrl = None, check: Check = False) -> None:
     log_to_terminal()
     from thetastream.workers.worker import Worker  # slow to load, and --check does not need it
 
-    Worker(redis).run(stop)
+    share_the_gil_finely()
+    (serving := Worker(redis)).run(stop)
+    if serving.is_busy:  # BLAS would be torn down under that step
+        os._exit(0)
+
+
+def share_the_gil_finely() -> None:
+    """Beside a long step, a short one waits this long each time that it has let go of the GIL."""
+    sys.setswitchinterval(0.0005)
 
 
 def log_to_terminal() -> None:

@@ -5,7 +5,8 @@ from typing import Self
 from thetastream.client.model import Model
 from thetastream.client.sending import Sender
 from thetastream.store.connection import Connection
-from thetastream.store.roster import live_workers, scan_models
+from thetastream.store.listing import scan_models
+from thetastream.store.roster import live_workers
 
 __all__ = ["Client", "Model"]
 
@@ -17,19 +18,19 @@ class Client:
     """
 
     def __init__(self, url: str | Connection | None = None, patience: float = 20) -> None:
-        self._connection, self._sender = Connection.to(url, patience), Sender({})
+        self.connection, self._sender = Connection.to(url, patience), Sender({})
 
     def model(self, name: str) -> Model:
-        return Model(self._connection, self._sender, name)
+        return Model(self.connection, self._sender, name)
 
     def models(self) -> list[str]:
-        return sorted({name for page in scan_models(self._connection) for name in page})
+        return sorted({name for page, _ in scan_models(self.connection) for name in page})
 
     def workers(self) -> int:
-        return len(live_workers(self._connection))
+        return len(live_workers(self.connection))
 
     def close(self) -> None:
-        self._connection.close()
+        self.connection.close()
 
     def __enter__(self) -> Self:
         return self

@@ -8,7 +8,6 @@ from thetastream.client.sending import Sender
 from thetastream.client.waiting import Results, await_worker
 from thetastream.errors import InputError
 from thetastream.schemas.documents import Result, Saved
-from thetastream.schemas.options import DataOptions
 from thetastream.store.connection import Connection
 from thetastream.store.keys import Keys
 from thetastream.store.log import Log
@@ -84,62 +83,9 @@ class Commands:
         on_progress: Callable[[Result], None] | None = None,
         timeout: float | None = None,
     ) -> Result:
-        """Send any command of the wire protocol, and return its reply.
-
-        A model's partitions hold its rows, so whatever concerns rows goes to them too.
-        """
+        """Send any command of the wire protocol, and return its reply."""
         if command in ("reset", "forget"):
             self._sender.unfinished.pop(self.name, None)
-        theirs = {
-            name: value
-            for name, value in options.items()
-            if name in DataOptions.model_fields or name == "apply" or command == "forget"
-        }
-        concerns_rows = command in ("reset", "forget") or (
-            command == "configure" and theirs.keys() - {"apply"}
-        )
-        snapshot = self._published.snapshot() if concerns_rows else None
-        # Rows that leave cannot be got back, so none do unless every partition can follow.
-        if snapshot and snapshot.partitions and command != "reset":
-            trial = self._ask_all(
-                command, {**options, "apply": False}, theirs | {"apply": False}, timeout
-            )
-            if trial.status != "ok":
-                return trial
-        if concerns_rows:
-            return self._ask_all(command, options, theirs, timeout)
-        return self._ask(command, options, on_progress, timeout)
-
-    def _ask_all(
-        self,
-        command: str,
-        options: Mapping[str, Any],
-        theirs: Mapping[str, Any],
-        timeout: float | None,
-    ) -> Result:
-        reply = self._ask(command, options, None, timeout)
-        if not (reply.partitions and reply.status == "ok"):
-            return reply
-        removed = reply.removed or 0
-        for name in reply.partitions:
-            part = Commands(self._connection, self._sender, name)._ask(
-                command, theirs, None, timeout
-            )
-            if part.status != "ok":
-                return reply.model_copy(
-                    update={"status": "invalid", "message": f"{name}: {part.message}"}
-                )
-            removed += part.removed or 0
-        about = {"command": command, "applied": reply.applied, "removed": removed or reply.removed}
-        return self._ask("configure", {}, None, timeout).model_copy(update=about)
-
-    def _ask(
-        self,
-        command: str,
-        options: Mapping[str, Any],
-        on_progress: Callable[[Result], None] | None,
-        timeout: float | None,
-    ) -> Result:
         await_worker(self._connection)
         results = Results(self._connection, self.name, timeout)
         request, sender = self._send(command, options)

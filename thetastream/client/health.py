@@ -1,16 +1,27 @@
 """How a model is doing, decided once for every interface."""
 
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from thetastream.client import Model
+from thetastream.client import Client, Model
 from thetastream.errors import NoDataError, StoreError
 from thetastream.schemas.documents import Overview, Snapshot
+from thetastream.store.connection import Connection
+from thetastream.store.roster import hazard
 
 _BEHIND_ENTRIES = 10_000
 
+Seen = tuple[Overview, Snapshot | None]
 
-def overview_of(model: Model, has_worker: bool) -> tuple[Overview, Snapshot | None]:
-    """It is `ok` only with no warning at all."""
+
+def overviews(connection: Connection, names: Iterable[str]) -> Iterator[Seen]:
+    """A model is `ok` only with no warning at all."""
+    client, danger = Client(connection), hazard(connection)
+    has_worker = client.workers() > 0
+    return (_overview_of(client.model(name), has_worker, danger) for name in names)
+
+
+def _overview_of(model: Model, has_worker: bool, danger: str) -> Seen:
     overview, snapshot = Overview(model=model.name), None
     try:
         overview.backlog = model.backlog()
@@ -21,8 +32,8 @@ def overview_of(model: Model, has_worker: bool) -> tuple[Overview, Snapshot | No
         model.check_health()
     except StoreError as error:
         return overview.model_copy(update={"health": "held up", "message": str(error)}), snapshot
-    if snapshot and snapshot.warnings:
-        overview.health, overview.message = "warning", snapshot.warnings[0]
+    if warning := danger or (snapshot and next(iter(snapshot.warnings), None)):
+        overview.health, overview.message = "warning", str(warning)
     if not has_worker:
         overview.health = "waiting for a worker"
     elif overview.backlog > _BEHIND_ENTRIES:

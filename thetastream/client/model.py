@@ -13,9 +13,10 @@ from thetastream.client.waiting import Results, check_not_held_up
 from thetastream.errors import InputError, NoDataError
 from thetastream.ingest.names import plain
 from thetastream.schemas.documents import Rejection, Result, Saved, Snapshot
-from thetastream.schemas.entries import MARGINS_PART, VERSION_PART
+from thetastream.schemas.entries import MARGINS_PART, START, VERSION_PART, id_order
 from thetastream.schemas.limits import check_id
 from thetastream.schemas.options import ObjectiveOptions, Pinning, Settings
+from thetastream.store.listing import announce
 
 if TYPE_CHECKING:
     from thetastream.core.examples import Array
@@ -96,10 +97,12 @@ class Model(Commands):
     ) -> Snapshot:
         """The model, once it has learned everything sent so far, to it and to its sources."""
         results = Results(self._connection, self.name, timeout)
-        info, snapshot = self.log.info(), self._published.snapshot()
-        if not info.length:
+        last_id, snapshot = self.log.last_id(), self._published.snapshot()
+        if last_id == START:
             snapshot = self.current()
-        while snapshot is None or not info.is_reached_by(snapshot.last_id):
+        elif not snapshot:  # a bare XADD may have made it
+            announce(self._connection, self.name)
+        while snapshot is None or id_order(snapshot.last_id) < id_order(last_id):
             if snapshot and on_progress:
                 on_progress(snapshot)
             results.expect()

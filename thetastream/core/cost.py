@@ -1,12 +1,10 @@
 """What the solvers need of J, whichever loss it is made of."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
-import numpy as np
-
 from thetastream.core.examples import Array
+from thetastream.core.lazy import cached_property
 from thetastream.core.objective import Objective
 from thetastream.core.rule import Scaling
 
@@ -63,11 +61,7 @@ class Cost(ABC):
     def penalty(self, theta: Array) -> float:
         if not (self.objective.l1 or self.objective.l2):
             return 0.0
-        slopes = theta[:, 1:] / self.units
-        return float(
-            self.objective.l1 * np.abs(slopes).sum()
-            + self.objective.l2 * np.vdot(slopes, slopes) / 2
-        )
+        return self.objective.penalty(theta[:, 1:] / self.units)
 
     def gradient(self, theta: Array) -> Array:
         """Of all but the l1 penalty, which has a corner and takes a step of its own."""

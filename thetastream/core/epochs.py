@@ -1,11 +1,13 @@
-"""Passes of stochastic or mini-batch descent over a dataset that is all at hand."""
+"""Passes of stochastic or mini-batch descent over a dataset."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
+from thetastream.core.blocks import Blocks
 from thetastream.core.compiled import FLOAT, IN_MATRIX, IN_VECTOR, INT, INTS, VECTOR, kernel
 from thetastream.core.cost import Cost
 from thetastream.core.examples import Array, Examples, predict
@@ -16,25 +18,23 @@ from thetastream.core.textbook import Textbook
 
 @dataclass(frozen=True)
 class Passes:
-    examples: Examples
+    rows: Blocks
     batch_size: int
     shuffler: np.random.Generator | None
 
     def textbook_steps(self, J: Cost, theta: Array, rule: StepRule) -> Iterator[Array]:
-        descent, m = replace(Textbook.start(theta, J.thresholds), units=J.units), len(self.examples)
+        descent, m = replace(Textbook.start(theta, J.thresholds), units=J.units), len(self.rows)
         objective = J.objective._replace(tracks_threshold=False)  # they are J's, and stay put
         rule = rule._replace(batch_size=self.batch_size)
         while True:
-            rows = self.examples[self.shuffler.permutation(m)] if self.shuffler else self.examples
-            descent = descent.learn_pass(rows, rule, objective)
+            descent = descent.learn_pass(self.rows.dense(self.shuffler), m, rule, objective)
             yield np.full_like(theta, np.inf) if descent.stopped else descent.latest
 
     def stable_rate(self, J: Cost, rule: StepRule) -> float:
         """An α below which no step can overshoot its own rows."""
-        X, weights = self.examples.X, self.examples.each_weight()
-        longest = float((weights * (np.einsum("ij,ij->i", X, X) + J.objective.intercept)).max())
+        longest = max(_longest(rows, rows.X, J.objective.intercept) for rows in self.rows.dense())
         curvature = J.objective.loss.steepest * longest + J.objective.l2
-        rows = min(self.batch_size, len(X)) if rule.summed else 1
+        rows = min(self.batch_size, len(self.rows)) if rule.summed else 1
         return 2 * (1 - rule.momentum) / (curvature * rows or 1.0)
 
     def auto_steps(self, J: Cost, theta: Array) -> Iterator[Array]:
@@ -43,30 +43,38 @@ class Passes:
         Each step takes its rows' gradient, less what theirs was when the pass began, plus the
         whole gradient from then. The noise fades as θ settles, so the rate need not fall.
         """
-        X, Y, weights = self.examples.contiguous()
-        m, batch_size = len(X), min(self.batch_size, len(X))
-        weights = weights * (m / weights.sum())
-        quadratic, steepness = J.at_minimum
+        m, batch_size = len(self.rows), min(self.batch_size, len(self.rows))
+        (quadratic, steepness), boost = J.at_minimum, m / self.rows.weight
         rotation, flattest = _whitening(J)
         to_raw = quadratic.standardising.to_raw(rotation.T).T
-        Z = quadratic.standardising.features(X) @ rotation[1:] + rotation[0]
         l1 = J.objective.l1 * np.abs(to_raw[1:]).sum(axis=0)
         l2 = J.objective.l2 * (to_raw[1:] ** 2).sum(axis=0)
 
-        longest = J.objective.loss.steepest * (weights * np.einsum("ij,ij->i", Z, Z)).max()
+        @lru_cache(maxsize=1 if self.rows.whole else 0)
+        def whitened(rows: Examples) -> Array:
+            is_dense = isinstance(rows.X, np.ndarray)  # or else centring would fill it
+            X = quadratic.standardising.features(rows.X) if is_dense else rows.X
+            Z: Array = X @ (rotation if is_dense else to_raw)[1:]
+            Z += (rotation if is_dense else to_raw)[0]
+            return Z
+
+        longest = max(_longest(rows, whitened(rows), 0) for rows in self.rows.pieces())
+        longest *= J.objective.loss.steepest * boost
         enough = 8 / (m * steepness * flattest)
         rate, gap = min(0.5 / (longest + batch_size * steepness), enough), J.gap(theta)
         while True:
-            order = self.shuffler.permutation(m) if self.shuffler else np.arange(m)
-            H, whole_gradient = predict(theta, X), J.gradient(theta) @ to_raw
-            moves = np.zeros(whole_gradient.shape)
-            for j, move in enumerate(moves):
-                start = (
-                    np.r_[0, theta[j, 1:] / to_raw.diagonal()[1:]] if J.objective.l1 else move * 0
-                )
-                rows = Z, H[:, j].copy(), Y[:, j].copy(), weights, order
-                terms = whole_gradient[j], start, l1, l2, J.objective.loss_number, J.thresholds[j]
-                _reduced_pass(*rows, move, *terms, rate, batch_size)
+            whole_gradient, seen = J.gradient(theta) @ to_raw, 0
+            moves, gathered, starts = np.zeros((3, *whole_gradient.shape))
+            if J.objective.l1:
+                starts[:, 1:] = theta[:, 1:] / to_raw.diagonal()[1:]
+            for rows, order in self._in_turn():
+                Z, H, weights = whitened(rows), predict(theta, rows.X), rows.each_weight() * boost
+                for j in range(len(theta)):
+                    own = Z, H[:, j].copy(), rows.Y[:, j].copy(), weights, order
+                    state = moves[j], gathered[j], whole_gradient[j], starts[j], l1, l2
+                    loss = J.objective.loss_number, J.thresholds[j]
+                    _reduced_pass(*own, *state, *loss, rate, batch_size, seen, m)
+                seen += len(rows)
             moved = theta + moves @ to_raw.T
             if J.objective.l1:
                 moved[np.abs(moved) <= 1e-15 * np.abs(theta)] = 0.0  # zero, but for rounding
@@ -76,6 +84,16 @@ class Passes:
             else:
                 rate /= 3
             yield theta
+
+    def _in_turn(self) -> Iterator[tuple[Examples, NDArray[np.int64]]]:
+        """Blocks, and an order for each. Rows that are all at hand need not be moved."""
+        if (whole := self.rows.whole) and self.shuffler:
+            return iter([(whole, self.shuffler.permutation(len(whole)))])
+        return ((rows, np.arange(len(rows))) for rows in self.rows.pieces(self.shuffler))
+
+
+def _longest(rows: Examples, X: Array, intercept: float) -> float:
+    return float((rows.each_weight() * (np.einsum("ij,ij->i", X, X) + intercept)).max())
 
 
 def _whitening(J: Cost) -> tuple[Array, float]:
@@ -102,8 +120,8 @@ def _whitening(J: Cost) -> tuple[Array, float]:
 
 
 @kernel(
-    *(IN_MATRIX, IN_VECTOR, IN_VECTOR, IN_VECTOR, INTS, VECTOR),
-    *(IN_VECTOR, IN_VECTOR, IN_VECTOR, IN_VECTOR, INT, FLOAT, FLOAT, INT),
+    *(IN_MATRIX, IN_VECTOR, IN_VECTOR, IN_VECTOR, INTS, VECTOR, VECTOR),
+    *(IN_VECTOR, IN_VECTOR, IN_VECTOR, IN_VECTOR, INT, FLOAT, FLOAT, INT, INT, INT),
 )
 def _reduced_pass(
     Z: Array,
@@ -112,6 +130,7 @@ def _reduced_pass(
     weights: Array,
     order: NDArray[np.int64],
     move: Array,
+    gathered: Array,
     whole_gradient: Array,
     start: Array,
     l1: Array,
@@ -120,22 +139,24 @@ def _reduced_pass(
     threshold: float,
     rate: float,
     batch_size: int,
+    seen: int,
+    m: int,
 ) -> None:
-    """One pass for one target. `move` is the way from `start`, where the rows predicted h."""
-    m, d = Z.shape
-    gathered = np.zeros(d)
-    for first in range(0, m, batch_size):
-        size = min(batch_size, m - first)
-        for place in range(first, first + size):
-            i, change = order[place], 0.0
-            for j in range(d):
-                change += move[j] * Z[i, j]
-            error = gradient(loss, h[i] + change, y[i], threshold) - gradient(
-                loss, h[i], y[i], threshold
-            )
-            for j in range(d):
-                gathered[j] += weights[i] * error * Z[i, j]
+    """Part of a pass of m rows, for one target. `move` is the way from `start`, which gave h."""
+    d, size = Z.shape[1], seen % batch_size
+    for i in order:
+        change = 0.0
+        for j in range(d):
+            change += move[j] * Z[i, j]
+        error = gradient(loss, h[i] + change, y[i], threshold)
+        error -= gradient(loss, h[i], y[i], threshold)
+        for j in range(d):
+            gathered[j] += weights[i] * error * Z[i, j]
+        seen, size = seen + 1, size + 1
+        if size < batch_size and seen < m:
+            continue
         for j in range(d):
             move[j] -= rate * (gathered[j] + size * (whole_gradient[j] + l2[j] * move[j]))
             move[j] = shrink(start[j] + move[j], rate * size * l1[j]) - start[j]
             gathered[j] = 0.0
+        size = 0

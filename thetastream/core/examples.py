@@ -1,7 +1,7 @@
 """Checked rows, ready to learn from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import repeat
 from typing import Any
 
@@ -24,7 +24,7 @@ class Examples:
     served: Array | None = None  # what was predicted for each, or NaN if this model's θ served
 
     def __len__(self) -> int:
-        return len(self.X)
+        return len(self.Y)
 
     def __getitem__(self, rows: slice | NDArray[Any]) -> "Examples":
         columns: list[Any] = [each if each is None else each[rows] for each in vars(self).values()]
@@ -32,6 +32,11 @@ class Examples:
 
     def each_weight(self) -> Array:
         return np.ones(len(self)) if self.weights is None else self.weights
+
+    def widened(self, d: int) -> "Examples":
+        """With zeros for any of d features that it lacks."""
+        lacking = d - self.X.shape[1]
+        return replace(self, X=np.pad(self.X, [(0, 0), (0, lacking)])) if lacking else self
 
     @classmethod
     def join(cls, parts: Sequence["Examples"]) -> "Examples":

@@ -3,8 +3,10 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from thetastream.core.examples import Array, Examples
+from thetastream.core.lazy import cached_property
 
 ONE = -1  # in a blend, the feature that is 1 in every row
 Blend = dict[int, float]  # a weighted sum of old features
@@ -26,10 +28,18 @@ class FeatureMap:
     def widening(cls, old: int, new: int) -> "FeatureMap":
         return cls([*range(old), *[-1] * (new - old)])
 
+    def only_widens(self, old: int) -> bool:
+        """Whether it keeps these many features as they are, and any others have been 0."""
+        return len(self.copies) >= old and self == self.widening(old, len(self.copies))
+
+    @cached_property
+    def _sources(self) -> NDArray[np.int64]:
+        return np.array(self.copies, np.int64)
+
     def copied(self, values: Array) -> Array:
         """Something that is known of each old feature, along the last axis; 0 for the others."""
         zeros = np.zeros((*values.shape[:-1], 1))
-        return np.concatenate([values, zeros], -1).take(np.array(self.copies, int), -1)
+        return np.concatenate([values, zeros], -1).take(self._sources, -1)
 
     def rows(self, X: Array, one: float = 1.0) -> Array:
         """Rows in the new features. With `one` at 0, differences between rows."""

@@ -1,11 +1,11 @@
 """How far a least-squares fit can be trusted, for independent errors of variance σ² / weight."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from thetastream.core.examples import Array
+from thetastream.core.lazy import cached_property
 from thetastream.core.quadratic import Quadratic
 from thetastream.core.triangles import column_norms
 
@@ -31,8 +31,8 @@ class Inference:
         """In the shape of θ. NaN where the data does not settle the parameter."""
         solution = self.J.solution
         # The intercept is the prediction at x = 0.
-        spans = np.vstack([self.J.mean[: self.J.d] @ solution.whitener, solution.whitener])
-        variances = np.einsum("ij,ij->i", spans, spans)
+        at_zero = self.J.mean[: self.J.d] @ solution.whitener
+        variances = np.append(at_zero @ at_zero, column_norms(solution.whitener.T) ** 2)
         variances[0] += self.J.objective.intercept
         if (unsettled := solution.constant | solution.collinear).any():
             variances[np.append(True, unsettled)] = np.nan

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from thetastream.core.compiled import inlined
+from thetastream.core.examples import Array
 from thetastream.core.losses import LOSSES, Formula, Loss
 
 # Huber's threshold on auto is 1.345 standard deviations, judged by the median |error|. That gives
@@ -32,6 +33,9 @@ class Objective(NamedTuple):
     @property
     def squared(self) -> "Objective":
         return Objective(0, self.intercept, self.l1, self.l2)
+
+    def penalty(self, slopes: Array) -> float:
+        return float(self.l1 * np.abs(slopes).sum() + self.l2 * np.vdot(slopes, slopes) / 2)
 
 
 def _by_number(first: Formula, *rest: Formula) -> Callable[[int, Any, Any, Any], Any]:

@@ -1,7 +1,6 @@
 """J for squared loss, exactly, from a summary: each evaluation costs d² and not m·d."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,6 +8,8 @@ import numpy as np
 from thetastream.core import least_squares
 from thetastream.core.cost import Cost
 from thetastream.core.examples import Array
+from thetastream.core.lasso import lasso
+from thetastream.core.lazy import cached_property
 from thetastream.core.objective import Objective
 from thetastream.core.rule import Scaling
 from thetastream.core.summary import Summary
@@ -44,7 +45,7 @@ class Quadratic(Cost):
     def stand_ins(self) -> tuple[Array, Array]:
         """Their X, with the intercept's column first, and their Y."""
         d = self.d
-        X = np.zeros((1 + len(self.mean), 1 + d))
+        X = np.zeros((1 + len(self.mean), 1 + d), order="F")
         X[0, 0], X[0, 1:], X[1:, 1:] = 1.0, self.mean[:d], self.factor[:, :d]
         return X, np.concatenate([self.mean[None, d:], self.factor[:, d:]])
 
@@ -84,10 +85,19 @@ class Quadratic(Cost):
 
     @cached_property
     def minimum(self) -> Array:
-        l1, d = self.objective.l1, self.d
-        slopes = least_squares.lasso(self.ridged, l1 / self.units) if l1 else self.solution.slopes
+        return self.minimum_near(None)
+
+    def minimum_near(self, guess: Array | None) -> Array:
+        """A guess only speeds the search, and only where the minimum is one point."""
+        if "minimum" in vars(self):
+            return self.minimum
+        l1, d, slopes = self.objective.l1, self.d, self.solution.slopes
+        if l1:
+            start = slopes * 0 if guess is None or self.solution.collinear.any() else guess[:, 1:].T
+            slopes = lasso(self.ridged, l1 / self.units, start * ~self.solution.constant[:, None])
         intercepts = self.mean[d:] - self.mean[:d] @ slopes
-        return np.concatenate([intercepts[:, None], slopes.T], axis=1)
+        self.minimum = np.concatenate([intercepts[:, None], slopes.T], axis=1)
+        return self.minimum
 
     def gap(self, theta: Array) -> float:
         """J(θ) − J_min, where possible without the subtraction, which loses it near the minimum."""
@@ -114,9 +124,17 @@ class Quadratic(Cost):
         """The θ′ with θ′ = θ − rate · ∇J(θ′) on standardised features."""
         stiffness = self.standardising.spread[:, None] / np.sqrt(rate)
         tether = np.concatenate([np.eye(self.d), theta[:, 1:].T], axis=1) * stiffness
-        stepped = replace(self, factor=absorb(self.factor, tether, triangular=True)).minimum
+        stepped = replace(self, factor=absorb(self.factor, tether, triangular=True)).minimum_near(
+            theta
+        )
         stepped[:, 0] += self.errors(theta)[0] / (1 + rate)
         return stepped
+
+    def newton_step(self, gradient: Array) -> Array:
+        """The move that would cancel this gradient, for one target."""
+        mean, whitener = self.mean[: self.d], self.solution.whitener
+        slopes = whitener @ ((gradient[1:] - mean * gradient[0]) @ whitener)
+        return np.append(gradient[0] - mean @ slopes, slopes)
 
     def scaled(self, scaling: Scaling) -> Self:
         mean, factor = self.mean.copy(), self.factor.copy()

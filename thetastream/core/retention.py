@@ -1,52 +1,70 @@
-"""Two ways to keep the rows that J covers: as their summary alone, or whole."""
+"""Two ways to keep the rows that J covers: as their summary alone, or whole.
+
+In both, what is old never changes, and so is stored once. It may lack the newest features.
+"""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from thetastream.core.examples import Examples
 from thetastream.core.feature_map import FeatureMap
+from thetastream.core.lazy import cached_property
+from thetastream.core.outline import Outline
 from thetastream.core.summary import Summary
+
+WIDE = 128  # from this many features on, work that costs d² or more is put off where it can be
 
 _ROWS_TO_SETTLE = 100
 _CHUNKS, _SMALLEST_CHUNK = 64, 256
 
 
-def faded(examples: Examples, half_life: float | None) -> Examples:
-    """The latest rows, weighted by their age."""
+def faded(examples: Examples, half_life: float | None, later: int = 0) -> Examples:
+    """Weighted by their age, given how many rows came after them."""
     if not half_life:
         return examples
-    ages = np.arange(len(examples))[::-1]
+    ages = later + np.arange(len(examples))[::-1]
     return replace(examples, weights=examples.each_weight() * np.exp2(-ages / half_life))
 
 
 @dataclass(frozen=True)
 class RunningSummary:
     settled: Summary
-    latest: Examples  # each merge rounds, so rows join `settled` many at a time
+    latest: Examples  # each merge rounds, and costs d² to store, so rows join many at a time
     half_life: float | None = None
+    _merged: tuple[Summary, int] | None = None  # with this many of the latest, if they are wide
 
     def add(self, examples: Examples) -> "RunningSummary":
-        if len(examples) >= _ROWS_TO_SETTLE:
+        enough = max(_ROWS_TO_SETTLE, (d := examples.X.shape[1]) // 4)
+        if len(examples) >= enough:
             settled = self._merge(self.summary, examples)
-        elif len(latest := Examples.join([self.latest, examples])) >= _ROWS_TO_SETTLE:
+        elif len(latest := Examples.join([self.latest, examples])) >= enough:
             settled = self._merge(self.settled, latest)
+        elif d >= WIDE and "summary" in vars(self):
+            return replace(self, latest=latest, _merged=(self.summary, len(self.latest)))
         else:
             return replace(self, latest=latest)
-        return replace(self, settled=settled, latest=self.latest[np.arange(0)])
+        return RunningSummary(settled, self.latest[np.arange(0)], self.half_life)
 
     def mapped(self, change: FeatureMap) -> "RunningSummary":
-        settled = self.settled.mapped(change, self.latest.X.shape[1])
-        return replace(self, settled=settled, latest=change.examples(self.latest))
+        settled = self.settled.following(change, self.latest)
+        merged = self._merged if settled is self.settled else None
+        return RunningSummary(settled, change.examples(self.latest), self.half_life, merged)
 
     @cached_property
     def summary(self) -> Summary:
-        return self._merge(self.settled, self.latest)
+        summary, rows = self._merged or (self.settled, 0)
+        return self._merge(summary, self.latest[rows:])
+
+    @cached_property
+    def outline(self) -> Outline | Summary:
+        if self.latest.X.shape[1] < WIDE:
+            return self.summary
+        say = 0.5 ** (len(self.latest) / (self.half_life or np.inf))
+        return Outline(self.settled, say, faded(self.latest, self.half_life))
 
     def _merge(self, summary: Summary, examples: Examples) -> Summary:
-        if self.half_life:
-            summary = summary.faded(len(examples) / self.half_life)
+        summary = summary.widened(examples).faded(len(examples) / (self.half_life or np.inf))
         return summary.add(faded(examples, self.half_life))
 
 
@@ -55,37 +73,64 @@ class Window:
     """The last rows. Their summary is made afresh, so a row that leaves leaves no trace."""
 
     size: int
-    chunks: dict[int, Examples]  # they never change, so each is stored once, under its number
-    tail: Examples  # the newest rows: less than a chunk
-    inner: Summary  # of all chunks but the oldest, which is partly out
+    chunks: dict[int, Examples]  # by number
+    latest: Examples  # the newest rows: less than a chunk
+    settled: Summary  # of all chunks but the oldest, which is partly out
 
     @classmethod
-    def of(cls, size: int, chunks: dict[int, Examples], tail: Examples) -> "Window":
-        empty = Summary.empty(tail.X.shape[1] + tail.Y.shape[1])
-        inner = Examples.join([*list(chunks.values())[1:], tail[:0]])
-        return cls(size, chunks, tail, empty.add(inner))
+    def of(cls, size: int, chunks: dict[int, Examples], latest: Examples) -> "Window":
+        d, inner = latest.X.shape[1], list(chunks.values())[1:]
+        if not inner:
+            return cls(size, chunks, latest, Summary.empty(latest.Y.shape[1]))
+        rows = Examples.join([chunk.widened(d) for chunk in inner])
+        return cls(size, chunks, latest, Summary.empty(d + latest.Y.shape[1]).add(rows))
 
     def add(self, examples: Examples) -> "Window":
-        full, chunks = max(self.size // _CHUNKS, _SMALLEST_CHUNK), dict(self.chunks)
-        tail = Examples.join([self.tail, examples[-self.size :]])
-        while len(tail) >= full:
-            chunks[max(chunks, default=-1) + 1], tail = tail[:full], tail[full:]
-        tail = tail[-self.size :]
-        while (len(chunks) - 1) * full + len(tail) >= self.size:
+        full, chunks = self._chunk_rows, dict(self.chunks)
+        latest = Examples.join([self.latest, examples[-self.size :]])
+        while len(latest) >= full:
+            chunks[max(chunks, default=-1) + 1], latest = latest[:full], latest[full:]
+        latest = latest[-self.size :]
+        while (len(chunks) - 1) * full + len(latest) >= self.size:
             del chunks[min(chunks)]
-        return (
-            replace(self, tail=tail) if chunks == self.chunks else self.of(self.size, chunks, tail)
-        )
+        if chunks == self.chunks:
+            return replace(self, latest=latest)
+        return self.of(self.size, chunks, latest)
 
     def mapped(self, change: FeatureMap) -> "Window":
-        chunks = {number: change.examples(chunk) for number, chunk in self.chunks.items()}
-        return self.of(self.size, chunks, change.examples(self.tail))
+        d, latest = self.latest.X.shape[1], change.examples(self.latest)
+        if change.only_widens(d):
+            return replace(self, latest=latest)
+        chunks = {n: change.examples(chunk.widened(d)) for n, chunk in self.chunks.items()}
+        return self.of(self.size, chunks, latest)
 
     def examples(self) -> Examples:
-        return Examples.join([*self.chunks.values(), self.tail])[-self.size :]
+        """Also those that have left the oldest chunk."""
+        d = self.latest.X.shape[1]
+        return Examples.join([*(chunk.widened(d) for chunk in self.chunks.values()), self.latest])
 
     @cached_property
     def summary(self) -> Summary:
-        oldest, *inner = list(self.chunks.values()) or [self.tail[:0]]
-        room = self.size - sum(map(len, inner)) - len(self.tail)
-        return self.inner.add(Examples.join([oldest[max(0, len(oldest) - room) :], self.tail]))
+        return self.settled.widened(self.latest).add(self._loose)
+
+    @cached_property
+    def outline(self) -> Outline | Summary:
+        is_wide = self.latest.X.shape[1] >= WIDE
+        return Outline(self.settled, 1.0, self._loose) if is_wide else self.summary
+
+    @property
+    def loose_rows(self) -> int:
+        """How many count, beside those that are settled."""
+        chunks = len(self.chunks) * self._chunk_rows
+        return min(self.size, chunks + len(self.latest)) - max(0, chunks - self._chunk_rows)
+
+    @property
+    def _chunk_rows(self) -> int:
+        return max(self.size // _CHUNKS, _SMALLEST_CHUNK)
+
+    @property
+    def _loose(self) -> Examples:
+        if not self.chunks:
+            return self.latest
+        oldest = self.chunks[min(self.chunks)].widened(self.latest.X.shape[1])
+        return Examples.join([oldest, self.latest])[-self.loose_rows :]

@@ -1,13 +1,16 @@
 """J for the losses that have no summary and no closed form: it takes a pass over the rows."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 
+from thetastream.core.blocks import Blocks
 from thetastream.core.cost import Cost
 from thetastream.core.examples import Array, Examples, predict
+from thetastream.core.lazy import cached_property
 from thetastream.core.objective import THRESHOLD_PER_MEDIAN, Objective
 from thetastream.core.quadratic import Quadratic
 from thetastream.core.rule import Scaling
@@ -17,84 +20,113 @@ _MOST_NEWTON_STEPS = 200
 _MOST_THRESHOLD_ROUNDS = 50
 _WILDEST_GUESS = 1e110
 _CERTAIN = 15.0  # in log odds
+_SETTLED = 1e-14  # a step that lowers J by this share is the last
+
+Weighing = Callable[[Examples], tuple[Array, Array]]  # gives rows new targets, and curvatures
+Curve = tuple[Quadratic, float]  # the quadratic, times the number, curves as J does
 
 
 @dataclass
 class RowCost(Cost):
-    examples: Examples
+    rows: Blocks
     objective: Objective
     units: Array
     _thresholds: Array
     guess: Array  # where the search for the minimum starts
+    _curves: list[Curve] = field(default_factory=list)  # by target, at the latest Newton step
+    _last: dict[bytes, Array] = field(default_factory=dict)  # h, by θ, if the rows are one block
 
     @classmethod
-    def of(cls, examples: Examples, objective: Objective, guess: Array | None = None) -> Self:
-        d, k = examples.X.shape[1], examples.Y.shape[1]
-        J = cls(
-            examples,
-            objective,
-            np.ones(d),
-            np.full(k, objective.threshold or 1.0),
-            np.zeros((k, 1 + d)),
-        )
-        if guess is None or not np.abs(predict(guess, examples.X)).max() < _WILDEST_GUESS:
+    def of(cls, rows: Blocks, objective: Objective, guess: Array | None = None) -> Self:
+        thresholds = np.full(rows.k, objective.threshold or 1.0)
+        J = cls(rows, objective, np.ones(rows.d), thresholds, np.zeros((rows.k, 1 + rows.d)))
+        if guess is None or not all(
+            np.abs(J._predicted(guess, block)).max() < _WILDEST_GUESS for block in rows
+        ):
             guess = J.guess if objective.loss.is_yes_no else J.squared.minimum
         J.guess = guess
         return J._with_fitted_thresholds() if objective.tracks_threshold else J
 
     def _with_fitted_thresholds(self) -> Self:
         """Fit θ to the threshold and the threshold to θ's errors in turn, until they agree."""
-        floor = 1e-7 * np.sqrt(self.squared.variances[len(self.units) :]) + 1e-100
+        floor = 1e-7 * self._target_spreads() + 1e-100
         J, theta = self, self.guess
         for _ in range(_MOST_THRESHOLD_ROUNDS):
-            errors = np.abs(predict(theta, self.examples.X) - self.examples.Y)
-            thresholds = np.maximum(THRESHOLD_PER_MEDIAN * self._median(errors), floor)
+            thresholds = np.maximum(THRESHOLD_PER_MEDIAN * self._median_errors(theta), floor)
             if J is not self and np.allclose(thresholds, J.thresholds, rtol=1e-7, atol=0):
                 break
-            J = replace(self, _thresholds=thresholds, guess=theta)
+            J = replace(J, _thresholds=thresholds, guess=theta)
             theta = J.minimum
         return J
 
-    def _median(self, values: Array) -> Array:
-        weights = self.examples.weights
-        if weights is None:
-            return np.asarray(np.median(values, axis=0))
-        return np.quantile(values, 0.5, axis=0, weights=weights, method="inverted_cdf")
+    def _target_spreads(self) -> Array:
+        anchor = next(iter(self.rows)).Y[0] * self.objective.intercept
+        sums = sum(
+            np.array([rows.each_weight() @ (rows.Y - anchor) ** power for power in (1, 2)])
+            for rows in self.rows
+        )
+        mean, square = np.divide(sums, self.rows.weight)
+        return np.asarray(np.sqrt(np.maximum(square - self.objective.intercept * mean**2, 0)))
 
-    @cached_property
-    def _shares(self) -> Array:
-        weights = self.examples.each_weight()
-        return weights / float(weights.sum())
+    def _median_errors(self, theta: Array) -> Array:
+        errors, weights, start = np.empty((len(theta), len(self.rows))), None, 0
+        for rows in self.rows:
+            own, start = slice(start, start + len(rows)), start + len(rows)
+            np.abs((self._predicted(theta, rows) - rows.Y).T, out=errors[:, own])
+            if rows.weights is not None:
+                weights = np.ones(len(self.rows)) if weights is None else weights
+                weights[own] = rows.weights
+        if weights is not None:
+            return np.quantile(errors, 0.5, axis=1, weights=weights, method="inverted_cdf")
+        errors.partition(half := start // 2)  # NumPy's median takes several times as long
+        return np.asarray((errors[:, half] + errors[:, : (start + 1) // 2].max(axis=1)) / 2)
 
-    def _arguments(self, theta: Array) -> tuple[Array, Array, Array]:
-        return predict(theta, self.examples.X), self.examples.Y, self.thresholds
+    def _predicted(self, theta: Array, rows: Examples) -> Array:
+        if rows is not self.rows.whole:
+            return predict(theta, rows.X)
+        if (key := theta.tobytes()) not in self._last:
+            self._last.clear()
+            self._last[key] = predict(theta, rows.X)
+        return self._last[key]
+
+    def _arguments(self, theta: Array, rows: Examples) -> tuple[Array, Array, Array]:
+        return self._predicted(theta, rows), rows.Y, self.thresholds
 
     def loss(self, theta: Array) -> float:
-        return float((self._shares @ self.objective.loss.value(*self._arguments(theta))).sum())
+        value = self.objective.loss.value
+        sums = (rows.each_weight() @ value(*self._arguments(theta, rows)) for rows in self.rows)
+        return float(np.sum(sum(sums))) / self.rows.weight
 
     def loss_gradient(self, theta: Array) -> Array:
-        pulls = self.objective.loss.gradient(*self._arguments(theta)).T * self._shares
-        return np.column_stack(
-            [pulls.sum(axis=1) * self.objective.intercept, pulls @ self.examples.X]
-        )
+        gradient = np.zeros(theta.shape)
+        for rows in self.rows:
+            pulls = self.objective.loss.gradient(*self._arguments(theta, rows)).T
+            pulls = pulls if rows.weights is None else pulls * rows.weights
+            gradient[:, 0] += pulls.sum(axis=1) * self.objective.intercept
+            gradient[:, 1:] += pulls @ rows.X
+        return gradient / self.rows.weight
 
     def implicit_step(self, theta: Array, rate: float) -> Array:
+        return self._step(theta, rate, self.cost(theta))[0]
+
+    def _step(self, theta: Array, rate: float, before: float) -> tuple[Array, float]:
         """The implicit step on the quadratic that matches J at θ, halved until J falls."""
-        arguments = self._arguments(theta)
-        curvatures = self.objective.loss.curvature(*arguments)
-        aims = arguments[0] - self.objective.loss.gradient(*arguments) / curvatures
-        step: Array = -theta
-        for j in range(len(theta)):
-            quadratic, _ = self._quadratic(aims[:, [j]], curvatures[:, j])
-            step[j] += (
-                quadratic.minimum if rate == np.inf else quadratic.implicit_step(theta[[j]], rate)
-            )[0]
-        before = self.cost(theta)
+
+        def matching(j: int, rows: Examples) -> tuple[Array, Array]:
+            arguments = self._predicted(theta[[j]], rows), rows.Y[:, j : j + 1], self.thresholds[j]
+            curvatures = self.objective.loss.curvature(*arguments)
+            aims = arguments[0] - self.objective.loss.gradient(*arguments) / curvatures
+            return aims, curvatures[:, 0]
+
+        self._curves = [self._curve(partial(matching, j)) for j in range(len(theta))]
+        step = -theta + [
+            (J.minimum_near(own) if rate == np.inf else J.implicit_step(own, rate))[0]
+            for own, (J, _) in zip(theta[:, None], self._curves, strict=True)
+        ]
         for halvings in range(60):
-            stepped = theta + step * 0.5**halvings
-            if self.cost(stepped) <= before:
-                return stepped
-        return theta
+            if (cost := self.cost(stepped := theta + step * 0.5**halvings)) <= before:
+                return stepped, cost
+        return theta, before
 
     @cached_property
     def minimum(self) -> Array:
@@ -103,11 +135,27 @@ class RowCost(Cost):
         for _ in range(_MOST_NEWTON_STEPS):
             if cost < self.objective.loss.floor:
                 break
-            theta = self.implicit_step(theta, np.inf)
-            before, cost = cost, self.cost(theta)
-            if before - cost <= 1e-14 * cost:
+            if (polished := self._polished(theta, cost)) is not None:
+                return polished
+            before, (theta, cost) = cost, self._step(theta, np.inf, cost)
+            if before - cost <= _SETTLED * cost:
                 break
         return theta
+
+    def _polished(self, theta: Array, cost: float) -> Array | None:
+        """Close to the minimum the last step's curvature still serves, and saves m·d² a step."""
+        d, last_fall = self.rows.d, 1e-4 * cost
+        if self.objective.l1 or {J.solution.rank for J, _ in self._curves} != {d}:
+            return None
+        while True:
+            gradient = self.gradient(theta)
+            pairs = zip(self._curves, gradient, strict=True)
+            step = np.array([J.newton_step(own / steepness) for (J, steepness), own in pairs])
+            if not (fall := float(np.vdot(step, gradient)) / 2) < last_fall / 100:
+                return None
+            theta, last_fall = theta - step, fall
+            if fall <= _SETTLED * cost:
+                return theta
 
     @cached_property
     def is_separated(self) -> bool:
@@ -116,42 +164,54 @@ class RowCost(Cost):
             return True
         if not self.objective.loss.is_yes_no or self.objective.l1 or self.objective.l2:
             return False
-        in_doubt = (np.abs(predict(self.minimum, self.examples.X)) < _CERTAIN).T
+
+        def in_doubt(j: int, rows: Examples) -> tuple[Array, Array]:
+            return rows.Y, np.where(
+                np.abs(predict(self.minimum[[j]], rows.X)[:, 0]) < _CERTAIN, 1.0, 0.0
+            )
+
         return any(
-            self._quadratic(self.examples.Y, rows * 1.0)[0].solution.rank
-            < self.squared.solution.rank
-            for rows in in_doubt
-            if rows.any() and not rows.all()
+            self._curve(weighing)[0].solution.rank < self.squared.solution.rank
+            for weighing in (partial(in_doubt, j) for j in range(self.rows.k))
+            if sum(weighing(rows)[1] @ (rows.each_weight() > 0) for rows in self.rows) > 0
+            and not all(weighing(rows)[1].all() for rows in self.rows)
         )
 
     def is_near_minimum(self, gap: float, share: float) -> bool:
-        blur = 1e-15 * np.abs(self.examples.Y[0]).sum()
+        blur = 1e-15 * np.abs(next(iter(self.rows)).Y[0]).sum()
         return bool(gap <= (share + 1e-15) * self.least + blur**2)
 
     def scaled(self, scaling: Scaling) -> Self:
-        examples = replace(self.examples, X=scaling.features(self.examples.X))
         units, guess = self.units * scaling.spread, scaling.from_raw(self.guess)
-        return replace(self, examples=examples, units=units, guess=guess)
+        return replace(
+            self, rows=self.rows.scaled(scaling), units=units, guess=guess, _curves=[], _last={}
+        )
 
     @cached_property
     def squared(self) -> Quadratic:
-        return self._quadratic(self.examples.Y, np.ones(len(self.examples)))[0]
+        return self._curve(lambda rows: (rows.Y, np.ones(len(rows))))[0]
 
     @cached_property
-    def at_minimum(self) -> tuple[Quadratic, float]:
-        curvatures = self.objective.loss.curvature(*self._arguments(self.minimum))
-        return self._quadratic(self.examples.Y, curvatures.mean(axis=1))
+    def at_minimum(self) -> Curve:
+        curvature = self.objective.loss.curvature
+        return self._curve(
+            lambda rows: (rows.Y, curvature(*self._arguments(self.minimum, rows)).mean(axis=1))
+        )
 
     @property
     def thresholds(self) -> Array:
         return self._thresholds
 
-    def _quadratic(self, Y: Array, curvatures: Array) -> tuple[Quadratic, float]:
+    def _curve(self, weighing: Weighing) -> Curve:
         """Squared loss with the rows weighted by curvature, and the mean curvature."""
-        d, steepness = len(self.units), float(self._shares @ curvatures)
-        weighted = Examples(self.examples.X, Y, self.examples.each_weight() * curvatures)
+        summary = None
+        for rows in self.rows.dense():
+            Y, curvatures = weighing(rows)
+            summary = summary or Summary.empty(self.rows.d + Y.shape[1])
+            summary = summary.add(Examples(rows.X, Y, rows.each_weight() * curvatures))
+        assert summary
+        steepness = summary.weight / self.rows.weight
         objective = self.objective._replace(
             l1=self.objective.l1 / steepness, l2=self.objective.l2 / steepness
         )
-        quadratic = Quadratic.of(Summary.empty(d + Y.shape[1]).add(weighted), d, objective)
-        return replace(quadratic, units=self.units), steepness
+        return replace(Quadratic.of(summary, self.rows.d, objective), units=self.units), steepness

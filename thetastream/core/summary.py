@@ -2,22 +2,27 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack
 
 from thetastream.core.examples import Array, Examples
 from thetastream.core.feature_map import FeatureMap
+from thetastream.core.lazy import cached_property
 from thetastream.core.parallel import in_parallel
-from thetastream.core.triangles import absorb, column_norms, reciprocal_condition, triangulate
+from thetastream.core.triangles import (
+    absorb,
+    cholesky,
+    column_norms,
+    reciprocal_condition,
+    triangulate,
+)
 
 _BLOCK_ROWS, _BLOCK_CELLS = 4096, 2**16  # few enough to stay in the processor's cache
 _NARROW = 24  # fewer columns than this are quicker to copy a column at a time
 _FEW_ROWS = 128  # up to here, orthogonal steps cost no more than moments
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Summary:
     """The triangular factor of the rows √weight · [1, x − origin, y − origin].
 
@@ -30,7 +35,7 @@ class Summary:
 
     @classmethod
     def empty(cls, columns: int) -> "Summary":
-        return cls(np.zeros(columns), np.zeros((columns + 1, columns + 1)))
+        return cls(np.zeros(columns), np.zeros((columns + 1, columns + 1), order="F"))
 
     @property
     def weight(self) -> float:
@@ -56,6 +61,23 @@ class Summary:
                 factor = absorb(factor, block)
         return Summary(moved.origin, factor)
 
+    def widened(self, like: Examples) -> "Summary":
+        """With any of those rows' features that it lacks, which were 0 in all of its own."""
+        had, d = len(self.origin) - like.Y.shape[1], like.X.shape[1]
+        if had == d:
+            return self
+        wider = self.empty(d + like.Y.shape[1])
+        wider.origin[:had], wider.origin[d:] = self.origin[:had], self.origin[had:]
+        old, new = self.factor, wider.factor
+        new[: 1 + had, : 1 + had] = old[: 1 + had, : 1 + had]
+        new[np.r_[: 1 + had, 1 + d : len(new)], 1 + d :] = old[:, 1 + had :]
+        return wider
+
+    def following(self, change: FeatureMap, like: Examples) -> "Summary":
+        """Given rows in the old features. New ones wait for `widened`, which costs d²."""
+        d = like.X.shape[1]
+        return self if change.only_widens(d) else self.widened(like).mapped(change, d)
+
     def mapped(self, change: FeatureMap, d: int, targets: list[int] | None = None) -> "Summary":
         """With its d features changed, and perhaps with only these targets, in their order."""
         later = range(d, len(self.origin)) if targets is None else [d + j for j in targets]
@@ -76,7 +98,7 @@ class Summary:
         return cls(origin, factor)
 
     def faded(self, half_lives: float) -> "Summary":
-        return Summary(self.origin, self.factor * 0.5 ** (half_lives / 2))
+        return Summary(self.origin, self.factor * 0.5 ** (half_lives / 2)) if half_lives else self
 
     def _seen_from(self, origin: Array) -> "Summary":
         factor = self.factor.copy(order="F")
@@ -85,13 +107,15 @@ class Summary:
 
     def _mean_with(self, examples: Examples) -> Array:
         """Roughly the new mean; exactly so for a constant column, which must centre to 0."""
-        if examples.weights is None:
+        if (weights := examples.weights) is None:
             sample, weight = examples[:: max(1, len(examples) // 61)], float(len(examples))
+            rows = np.concatenate([sample.X, sample.Y], axis=1)
+            mean = rows[0] + (rows - rows[0]).sum(axis=0) / len(rows)
         else:
-            sample, weight = examples, float(examples.weights.sum())
-        rows, weights = np.concatenate([sample.X, sample.Y], axis=1), sample.each_weight()
-        anchor = rows[weights.argmax()]
-        mean = anchor + (weights / weights.sum()) @ (rows - anchor)
+            heaviest, weight = weights.argmax(), float(weights.sum())
+            anchor, shares = np.append(examples.X[heaviest], examples.Y[heaviest]), weights / weight
+            mean = np.append(shares @ examples.X, shares @ examples.Y)
+            mean = np.where(np.abs(mean - anchor) <= 1e-10 * np.abs(anchor), anchor, mean)
         blended: Array = mean + (self.mean - mean) * (self.weight / (self.weight + weight))
         return blended
 
@@ -107,10 +131,10 @@ class Summary:
         divisors = np.where(norms > 0, norms, 1.0)
         correlations = moments / divisors / divisors[:, None]
         np.fill_diagonal(correlations, 1.0)
-        factor, failed = lapack.dpotrf(correlations)
+        factor = cholesky(correlations)
         inputs = 1 + examples.X.shape[1]
         if (
-            failed
+            factor is None
             or reciprocal_condition(factor[:inputs, :inputs]) < 1e-3
             or factor.diagonal().min() < 1e-3
         ):

@@ -1,5 +1,6 @@
 """Stochastic and mini-batch descent by the textbook rule."""
 
+from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
@@ -188,14 +189,19 @@ class Textbook:
         stopped = learned < len(rows) or not np.isfinite(state[0]).all()
         return replace(Textbook(*state), seen=self.seen + learned, stopped=stopped), H[:learned]
 
-    def learn_pass(self, rows: Examples, rule: StepRule, objective: Objective) -> "Textbook":
-        """One pass over a whole dataset, whose last batch may be short and does not wait."""
-        whole, short = divmod(len(rows), rule.batch_size)
-        descent, _ = self.learn(rows[: whole * rule.batch_size], rule, objective)
-        if not short:
-            return descent
+    def learn_pass(
+        self, blocks: Iterable[Examples], m: int, rule: StepRule, objective: Objective
+    ) -> "Textbook":
+        """One pass over all m rows. The last batch may be short, and does not wait."""
+        whole, short = divmod(m, rule.batch_size)
         steps = self.seen // rule.batch_size + whole  # so that the schedule goes on from this step
-        descent, _ = replace(descent, seen=steps * short).learn(
-            rows[-short:], rule._replace(batch_size=short), objective
-        )
-        return replace(descent, seen=(steps + 1) * rule.batch_size)
+        descent, left = self, m - short  # of the whole batches' rows
+        for rows in blocks:
+            if left > 0:
+                descent, _ = descent.learn(rows[:left], rule, objective)
+            if left < len(rows):
+                descent, _ = replace(descent, seen=steps * short + max(0, -left)).learn(
+                    rows[max(0, left) :], rule._replace(batch_size=short), objective
+                )
+            left -= len(rows)
+        return replace(descent, seen=(steps + bool(short)) * rule.batch_size)

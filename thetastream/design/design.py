@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
 
 from thetastream.core.examples import Array, Examples
 from thetastream.core.feature_map import FeatureMap
+from thetastream.core.lazy import cached_property
 from thetastream.design import checking
 from thetastream.design.alignment import Aligned, Wanted, align
 from thetastream.design.classes import Classes
@@ -125,14 +125,12 @@ class Design:
 
         return design, examples()
 
-    def examples_of(self, batches: Iterable[Aligned]) -> Examples:
+    def examples_of(self, batches: Iterable[Aligned]) -> Iterator[Examples]:
         """Rows that were learned, oldest first, with their gaps filled as they were then."""
         design = replace(self, terms=[term.rewound() for term in self.terms])
-        parts: list[Examples] = []
         for rows in batches:
             design, examples = design.observe(rows, grows=False)
-            parts += examples
-        return Examples.join(parts or [self.no_examples])
+            yield from examples
 
     @property
     def no_examples(self) -> Examples:

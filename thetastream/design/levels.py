@@ -4,13 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from thetastream.core.examples import Array
 from thetastream.core.feature_map import ONE, Blend
+from thetastream.core.lazy import cached_property
 from thetastream.design.terms import Slots, Term
 from thetastream.ingest.cells import numeral, parse_column
 from thetastream.ingest.names import plain

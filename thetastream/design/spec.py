@@ -2,11 +2,11 @@
 
 from collections.abc import Container
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from thetastream.core.examples import Array
+from thetastream.core.lazy import cached_property
 from thetastream.core.losses import LOSSES
 from thetastream.design.alignment import Aligned
 from thetastream.design.spelling import missing_words

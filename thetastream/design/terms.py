@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 
 from thetastream.core.examples import Array
 from thetastream.core.feature_map import ONE, Blend
+from thetastream.core.lazy import cached_property
 from thetastream.ingest.table import NOT_TEXT, Mask, Places, Text
 from thetastream.schemas.design import TermDocument, quoted
 from thetastream.schemas.limits import EARLY_ROWS, MAX_MAGNITUDE

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from thetastream.core.blocks import Blocks
 from thetastream.core.descent import Run
-from thetastream.core.examples import Examples
 from thetastream.core.losses import LOSSES
 from thetastream.design.classes import NOT_A_CLASS, NOT_YES_OR_NO
 from thetastream.errors import InputError, NoDataError
@@ -16,23 +16,25 @@ from thetastream.ingest.records import rows_of
 from thetastream.ingest.rows import Rows
 from thetastream.ingest.wire.batch import Batch
 from thetastream.ingest.wire.late import LateEntry
-from thetastream.model import report
+from thetastream.model import partitions, report
 from thetastream.model.configuring import configured
 from thetastream.model.context import Context
 from thetastream.model.dataset import Dataset
 from thetastream.model.forgetting import forgetting
 from thetastream.model.learning import new_learner
 from thetastream.model.pooling import pooled
+from thetastream.model.spooling import spooled
 from thetastream.model.state import Model
 from thetastream.model.stored.format2 import Forgotten, Journal
 from thetastream.model.training import Found, Trainer
 from thetastream.schemas import options
-from thetastream.schemas.documents import Rejection, Reply, Result, Saved, finite
+from thetastream.schemas.documents import Rejection, Reply, Saved, Unsent, finite
 from thetastream.schemas.entries import Entry, id_order
 from thetastream.schemas.options import ObjectiveOptions
 from thetastream.serving.predictor import Predictor
 
 _FEWEST_IN_A_CLASS = 5
+_HELD_BYTES = 32 * 2**20  # of a run's rows, unless they are in memory already
 
 
 @dataclass(frozen=True)
@@ -55,18 +57,22 @@ def configure(model: Model, request: Request) -> Done:
     """Without options it changes nothing, and so only brings a pooled model up to date."""
     given = dict(request.options)
     apply = options.Applying.parse({"apply": given.pop("apply", None)}).apply
-    return _concluded(model, configured(model, given, request.context), apply, request.context)
+    after = configured(model, given, request.context)
+    theirs = partitions.configure(model, after, given, apply, request.context)
+    return _concluded(model, after, theirs, apply, request.context)
 
 
 def forget(model: Model, request: Request) -> Done:
     asked = options.Forgetting.parse(request.options)
     after = forgetting(model, asked, request.entry[0].decode(), request.context)
-    done = _concluded(model, after, asked.apply, request.context)
+    theirs = partitions.forget(model, request.options, asked.apply, request.context)
+    done = _concluded(model, after, theirs, asked.apply, request.context)
     return done._replace(reply=done.reply.model_copy(update={"removed": done.reply.removed or 0}))
 
 
-def _concluded(model: Model, after: Model, apply: bool, context: Context) -> Done:
-    removed = max(0, model.learner.dataset.learned - after.learner.dataset.learned)
+def _concluded(model: Model, after: Model, theirs: int, apply: bool, context: Context) -> Done:
+    """Given how many rows leave its partitions."""
+    removed = theirs + max(0, model.learner.dataset.learned - after.learner.dataset.learned)
     message = f"{removed:,} of its rows {'left' if apply else 'would leave'} the model"
     reply = Reply(
         status="ok", applied=apply, removed=removed or None, message=message if removed else None
@@ -81,7 +87,8 @@ def train(model: Model, request: Request) -> Done:
     training = options.LiveTraining.parse({**objective, **request.options})
     model.history.check_name(training.name)
     context = request.context
-    reply, found = run_training(model, training, model.buffer(context), context.carry_on)
+    buffer = model.buffer(context)
+    reply, found = run_training(model, training, buffer, context.carry_on, context.interrupt)
     if not (found and training.apply):
         return Done(model, reply.model_copy(update={"applied": False}), found)
     former, replaced = model.latest.theta, None
@@ -107,7 +114,8 @@ def run_training(
     model: Model,
     training: options.Training,
     buffer: Iterable[Rows],
-    carry_on: Callable[[Callable[[], Result]], bool],
+    carry_on: Callable[[Callable[[], Unsent]], bool],
+    interrupt: Callable[[], None] = lambda: None,
 ) -> tuple[Reply, Found | None]:
     dataset, settings = model.latest.dataset, model.settings
     if LOSSES[training.loss].is_yes_no != LOSSES[settings.loss].is_yes_no:
@@ -119,18 +127,22 @@ def run_training(
 
     _check_no_class_is_refused(dataset)
 
-    def load_examples() -> Examples:
+    def load_rows() -> Blocks | None:
         if model.pool:
             raise InputError("a pooled model has no rows to step over; use method=batch or exact")
+        if window := dataset.window_rows():
+            return Blocks.of(window)
         usable = (dataset.design.check(rows)[0] for rows in buffer)
-        return dataset.window_rows() or dataset.design.examples_of(usable)
+        held_bytes = np.inf if isinstance(buffer, list) else _HELD_BYTES
+        rows = spooled(dataset.design.examples_of(usable), dataset.half_life, held_bytes)
+        return rows and replace(rows, interrupt=interrupt)
 
-    def progress(run: Run, reply: Callable[[], Reply]) -> Result:
+    def progress(run: Run, reply: Callable[[], Reply]) -> Unsent:
         now = {"theta": report.by_target(dataset, run.theta), "J": finite(run.J)}
-        return Result.of(before().model_copy(update=now), reply())
+        return Unsent(before().model_copy(update=now), reply())
 
     before = cache(lambda: report.describe(model))
-    trainer = Trainer(dataset, training, load_examples)
+    trainer = Trainer(dataset, training, load_rows)
     return trainer.train(model.latest.theta, lambda *at: carry_on(lambda: progress(*at)))
 
 
@@ -193,6 +205,7 @@ def unpin(model: Model, request: Request) -> Done:
 def reset(model: Model, request: Request) -> Done:
     """A file may now be pushed again. Any other repeat is still a repeat."""
     options.Options.parse(request.options)
+    partitions.reset(model, request.context)
     emptied = replace(
         model,
         learner=new_learner(model.settings),
@@ -203,8 +216,9 @@ def reset(model: Model, request: Request) -> Done:
         lost=0,
         skipped=0,
     )
+    others = set(model.settings.sources) - set(partitions.partitions_of(model))
     return Done(
-        emptied, Reply(status="ok", message="its sources keep their rows" if model.pool else None)
+        emptied, Reply(status="ok", message="its sources keep their rows" if others else None)
     )
 
 

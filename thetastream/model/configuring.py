@@ -15,6 +15,7 @@ from thetastream.model.learner import Learner
 from thetastream.model.learning import changes, new_learner, steered
 from thetastream.model.modes import mode_of
 from thetastream.model.options import initial_theta
+from thetastream.model.partitions import partitions_of
 from thetastream.model.pooling import pool_of
 from thetastream.model.provisional import Configured
 from thetastream.model.replay import relearned
@@ -24,6 +25,8 @@ from thetastream.schemas.options import DataOptions, Settings, usual_mode
 
 def configured(model: Model, given: Mapping[str, Any], context: Context) -> Model:
     old, new = model.settings, _settings_after(model.settings, given)
+    if left_out := [name for name in partitions_of(model) if name not in new.sources]:
+        new = Settings.parse(new.model_dump() | {"sources": new.sources + left_out})
     model.history.check_can_serve(new)
     changed = changes(old, new)
 
@@ -50,7 +53,9 @@ def configured(model: Model, given: Mapping[str, Any], context: Context) -> Mode
     if model.learner.dataset.rows and new.features is None:
         _check_are_columns([name for name in new.bounds if name not in old.bounds], model.learner)
     if new.sources and given:
-        model = replace(model, pool=pool_of(model, context, context.commits(new.sources)))
+        others = set(new.sources) - set(partitions_of(model))  # which will be made to fit
+        pool = pool_of(model, context, context.commits([s for s in new.sources if s in others]))
+        model = replace(model, pool=pool)
     return model
 
 

@@ -2,15 +2,19 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from thetastream.core.blocks import Blocks
 from thetastream.core.examples import Array, Examples
 from thetastream.core.feature_map import FeatureMap
+from thetastream.core.lazy import cached_property
 from thetastream.core.objective import Objective
+from thetastream.core.outline import Outline
 from thetastream.core.quadratic import Quadratic
 from thetastream.core.retention import RunningSummary, Window, faded
+from thetastream.core.row_cost import RowCost
 from thetastream.core.summary import Summary
 from thetastream.design.design import Design
 from thetastream.model.tally import Tally
@@ -46,7 +50,7 @@ class Dataset:
     @classmethod
     def empty(cls, design: Design, half_life: float | None, window_size: int | None) -> "Dataset":
         none = design.no_examples
-        summary = RunningSummary(Summary.empty(none.X.shape[1] + none.Y.shape[1]), none, half_life)
+        summary = RunningSummary(Summary.empty(none.Y.shape[1]), none, half_life)
         retained = Window.of(window_size, {}, none) if window_size else summary
         return cls(design, retained, half_life, window_size)
 
@@ -77,11 +81,22 @@ class Dataset:
     def summary(self) -> Summary | None:
         if not (self.retained and self.rows):
             return None
-        apart = [
-            replace(each.row, weights=each.row.each_weight() * self.say(each))
-            for each in self.suspects
-        ]
-        return self.retained.summary.add(Examples.join(apart)) if apart else self.retained.summary
+        return self.retained.summary.add(self._apart) if self.suspects else self.retained.summary
+
+    @cached_property
+    def outline(self) -> Outline | Summary | None:
+        """The means and variances, for less than the summary costs if the rows are wide."""
+        outline = self.retained.outline if self.retained and self.rows else None
+        if not isinstance(outline, Outline):
+            return self.summary
+        if self.suspects:
+            return replace(outline, loose=Examples.join([outline.loose, self._apart]))
+        return outline
+
+    @property
+    def _apart(self) -> Examples:
+        rows = (replace(s.row, weights=s.row.each_weight() * self.say(s)) for s in self.suspects)
+        return Examples.join(list(rows))
 
     def say(self, suspect: Suspect) -> float:
         """The share of its weight that it still has."""
@@ -91,19 +106,20 @@ class Dataset:
         return float(0.5 ** (age / self.half_life)) if self.half_life else 1.0
 
     def window_rows(self) -> Examples | None:
+        """As J counts them."""
         if not isinstance(self.retained, Window):
             return None
-        rows = self.retained.examples()
-        if not (inside := [each for each in self.suspects if self.say(each)]):
-            return rows
-        weights = rows.each_weight().copy()
-        weights[[each.at - self.rows for each in inside]] = [s.row.each_weight()[0] for s in inside]
-        return replace(rows, weights=weights)
+        rows = self.retained.examples()[-self.retained.size :]
+        if inside := [each for each in self.suspects if self.say(each)]:
+            weights = rows.each_weight().copy()
+            weights[[s.at - self.rows for s in inside]] = [s.row.each_weight()[0] for s in inside]
+            rows = replace(rows, weights=weights)
+        return faded(rows, self.half_life)
 
     @property
     def published_design(self) -> Design:
         d = len(self.design.features)
-        means: Array = self.summary.mean[:d] if self.summary else np.zeros(d)
+        means: Array = self.outline.mean[:d] if self.outline else np.zeros(d)
         return self.design.published(means)
 
     def add(self, examples: Examples) -> "Dataset":
@@ -118,23 +134,23 @@ class Dataset:
             retained = retained.mapped(change)
         elif retained and change:
             retained = Dataset.empty(design, self.half_life, self.window_size).retained
-        d = len(self.design.features)
-        suspects = self.suspects
+        like, suspects = self.design.no_examples, self.suspects
         if change:
             suspects = [
-                replace(s, row=change.examples(s.row), older=s.older and s.older.mapped(change, d))
+                replace(
+                    s, row=change.examples(s.row), older=s.older and s.older.following(change, like)
+                )
                 for s in suspects
             ]
         return replace(self, design=design, retained=retained, suspects=suspects)
 
     def noting(self, traffic: Traffic) -> "Dataset":
         after = replace(self, traffic=traffic)
-        vars(after)["_costs"] = self._costs  # they are of the same rows
+        # What has been worked out is of the same rows.
+        vars(after).update(
+            {name: each for name, each in vars(self).items() if name not in vars(after)}
+        )
         return after
-
-    def weighed(self, latest: Examples) -> Examples:
-        """The latest rows as J counts them."""
-        return faded(latest[-(self.window_size or 0) :], self.half_life)
 
     def squared_cost(self, objective: Objective) -> Quadratic | None:
         """Each is kept, so that learning and reporting share one solve."""
@@ -142,6 +158,11 @@ class Dataset:
             self._costs[squared] = Quadratic.of(self.summary, len(self.design.features), squared)
         return self._costs.get(squared)
 
+    def window_cost(self, objective: Objective, guess: Array | None) -> RowCost | None:
+        if objective not in self._costs and (rows := self.window_rows()):
+            self._costs[objective] = RowCost.of(Blocks.of(rows), objective, guess)
+        return self._costs.get(objective)
+
     @cached_property
-    def _costs(self) -> dict[Objective, Quadratic]:
+    def _costs(self) -> dict[Objective, Any]:
         return {}

@@ -1,9 +1,9 @@
 """The versions worth keeping, one of which may be served while learning goes on."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 from thetastream.core.inference import Margins
+from thetastream.core.lazy import cached_property
 from thetastream.errors import InputError, suggestion
 from thetastream.schemas.documents import Saved
 from thetastream.schemas.limits import MAX_HISTORY, MAX_NAMED_VERSIONS

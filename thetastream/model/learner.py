@@ -17,6 +17,7 @@ from thetastream.core.warm_up import WarmUp
 from thetastream.design.design import Design
 from thetastream.model.dataset import Dataset
 from thetastream.model.options import objective_of
+from thetastream.model.stored.format2 import Findings
 from thetastream.schemas.documents import Drift, finite
 from thetastream.schemas.limits import EARLY_ROWS
 from thetastream.schemas.options import Settings
@@ -37,6 +38,8 @@ class Learner:
     watch: DriftWatch
     drifts: list[Drift] = field(default_factory=list)  # the latest few
     descent: Descent | None = None  # if one is under way
+    findings: Findings | None = None  # of the last solve, if they may lag
+    solved_at: int | None = None  # within a read: the rows that θ was solved for, if more have come
 
     @classmethod
     def on(cls, dataset: Dataset, settings: Settings) -> "Learner":
@@ -65,12 +68,13 @@ class Learner:
             dataset=self.dataset.redesigned(design, change),
             theta=change.theta(self.theta),
             descent=self.descent and self.descent.mapped(change, self.settings.intercept),
+            findings=self.findings if change.only_widens(len(self.design.features)) else None,
         )
 
     def serving(self, theta: Array, thresholds: Array | None = None) -> "Learner":
         """Any descent starts again from this θ."""
         thresholds = self.thresholds if thresholds is None else thresholds
-        return replace(self, theta=theta, thresholds=thresholds, descent=None)
+        return replace(self, theta=theta, thresholds=thresholds, descent=None, solved_at=None)
 
     def scored(
         self, rows: Examples, H: Array, offset: int = 0, is_own_doing: Callable[[], bool] = bool

@@ -46,6 +46,10 @@ def learn_rows(learner: Learner, rows: Rows) -> tuple[Learner, list[Rejection]]:
     return counting(_learn(learner, usable) if usable else learner, rejections), rejections
 
 
+def concluded(learner: Learner) -> Learner:
+    return mode_of(learner.settings).concluded(learner)
+
+
 def counting(learner: Learner, rejections: list[Rejection]) -> Learner:
     if not rejections:
         return learner

@@ -11,7 +11,7 @@ from thetastream.core.cost import Cost
 from thetastream.core.examples import Array, Examples, predict
 from thetastream.core.feature_map import FeatureMap
 from thetastream.core.losses import LOSSES
-from thetastream.core.row_cost import RowCost
+from thetastream.core.quadratic import Quadratic
 from thetastream.core.rule import StepRule
 from thetastream.core.scaler import Scaled
 from thetastream.core.textbook import Textbook
@@ -40,6 +40,10 @@ class Mode:
     def resumed(self, learner: Learner, theta: Array) -> Learner:
         """After a change of settings, given the θ to go on from."""
         return learner.serving(np.zeros(theta.shape))
+
+    def concluded(self, learner: Learner) -> Learner:
+        """At the end of a read, with any solve that was put off."""
+        return learner if learner.solved_at is None else self.resumed(learner, learner.theta)
 
     def learn(self, before: Learner, learner: Learner, chunks: Iterable[Examples]) -> Learner:
         """`learner` has any features that these rows bring, and `before` does not."""
@@ -76,15 +80,15 @@ class Batch(Mode):
 
     def cost(self, learner: Learner) -> Cost | None:
         dataset, objective = learner.dataset, learner.objective
-        if objective.loss.is_quadratic or not (rows := dataset.window_rows()):
-            return super().cost(learner)
         guess = learner.theta if dataset.rows > 10 * learner.theta.shape[1] else None
-        return RowCost.of(dataset.weighed(rows), objective, guess)
+        return super().cost(learner) or dataset.window_cost(objective, guess)
 
     def resumed(self, learner: Learner, theta: Array) -> Learner:
         learner = learner.serving(theta)
-        J = self.cost(learner)
-        return learner.serving(J.minimum, J.thresholds) if J else learner
+        if not (J := self.cost(learner)):
+            return learner
+        minimum = J.minimum_near(theta) if isinstance(J, Quadratic) else J.minimum
+        return learner.serving(minimum, J.thresholds)
 
     def _learn(self, learner: Learner, examples: Examples) -> Learner:
         """Solve again each time the dataset changes by a quarter, so rows are scored fairly."""
@@ -94,11 +98,13 @@ class Batch(Mode):
         is_tame = is_small and not screened(learner.dataset, examples).suspects
         add, fewest = Dataset.add if is_tame else screened, max(1, examples.X.shape[1] ** 2 // 400)
         while len(examples):
-            size = max(fewest, int(min(learner.dataset.rows, span)) // 4)
+            solved_at = learner.dataset.rows if learner.solved_at is None else learner.solved_at
+            due = solved_at + max(fewest, int(min(solved_at, span)) // 4)
+            size = max(1, due - learner.dataset.rows)
             piece, examples = examples[:size], examples[size:]
             learner = learner.scored(piece, predict(learner.theta, piece.X))
-            learner = replace(learner, dataset=add(learner.dataset, piece))
-            learner = self.resumed(learner, learner.theta)
+            learner = replace(learner, dataset=add(learner.dataset, piece), solved_at=solved_at)
+            learner = self.concluded(learner) if len(piece) == size else learner
         return learner
 
 

@@ -7,7 +7,7 @@ from thetastream.core.summary import Summary
 from thetastream.design.design import Design
 from thetastream.errors import InputError
 from thetastream.ingest.names import find_columns
-from thetastream.model.context import Context
+from thetastream.model.context import Sources
 from thetastream.model.dataset import Dataset
 from thetastream.model.learner import Learner
 from thetastream.model.learning import new_learner
@@ -17,7 +17,7 @@ from thetastream.model.tally import Tally
 from thetastream.schemas.options import Settings
 
 
-def pooled(model: Model, context: Context, always: bool) -> Model:
+def pooled(model: Model, context: Sources, always: bool) -> Model:
     """Up to date with its sources, or else with the θ that it had and the reason."""
     if not model.settings.sources:
         return replace(model, pool=None) if model.pool else model
@@ -31,7 +31,7 @@ def pooled(model: Model, context: Context, always: bool) -> Model:
         return replace(model, pool=Pool(learner, commits, f"θ is not up to date: {error}"))
 
 
-def pool_of(model: Model, context: Context, commits: dict[str, str]) -> Pool:
+def pool_of(model: Model, context: Sources, commits: dict[str, str]) -> Pool:
     if model.name in commits:
         raise InputError("a model cannot be its own source; its own rows count anyway")
     sources = context.datasets(commits)

@@ -12,7 +12,7 @@ from thetastream.core.examples import Array
 from thetastream.design.votes import Verdict, Votes, first_vote
 from thetastream.ingest.rows import Rows
 from thetastream.model.learner import Learner
-from thetastream.model.learning import counting, learn_rows, steered
+from thetastream.model.learning import concluded, counting, learn_rows, steered
 from thetastream.model.tally import Tally
 from thetastream.schemas.design import Feature
 from thetastream.schemas.documents import Rejection
@@ -82,7 +82,7 @@ class Provisional:
                 learner, refused = learn_rows(learner, step)
                 rejections += refused
             elif isinstance(step, Configured):
-                learner = steered(learner, step.settings)
+                learner = steered(concluded(learner), step.settings)
             elif step.features == learner.design.features:
                 learner = learner.serving(step.theta, step.thresholds)
         return learner, rejections
@@ -101,7 +101,7 @@ def learn(
             if opening == np.inf:
                 break
             rows = rows.between(opening, np.inf)
-            provisional = Provisional(learner)
+            provisional = Provisional(learner := concluded(learner))
 
         design, before = provisional.start.design, provisional
         voters, refusals = before.votes.voters(design, rows)

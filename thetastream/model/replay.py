@@ -11,7 +11,7 @@ from thetastream.errors import InputError
 from thetastream.ingest.rows import Refusal
 from thetastream.model.context import Context
 from thetastream.model.learner import Learner
-from thetastream.model.learning import new_learner
+from thetastream.model.learning import concluded, new_learner
 from thetastream.model.modes import mode_of
 from thetastream.model.state import Model
 from thetastream.model.tally import Tally
@@ -29,6 +29,7 @@ def relearned(
     new = replace(wanted, learner=new_learner(settings), provisional=None)
     for rows in wanted.buffer(context):
         new, _ = new.learning(rows)
+    new = replace(new, learner=concluded(new.learner))
     found, unbroken, refused = _compare(model, new.learner.design, context, may_refuse)
     departed, reach = max(0, old.dataset.learned - found), new.learner.dataset.reach
     if departed and (left := min(unbroken, new.learner.dataset.rows)) < reach:

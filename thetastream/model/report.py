@@ -3,7 +3,6 @@
 import math
 from contextlib import suppress
 from dataclasses import replace
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from thetastream.core import scores
 from thetastream.core.cost import Cost
 from thetastream.core.examples import Array
 from thetastream.core.inference import Inference, Margins
-from thetastream.core.objective import Objective
+from thetastream.core.outline import Outline
 from thetastream.core.quadratic import Quadratic
 from thetastream.core.row_cost import RowCost
 from thetastream.core.triangles import column_norms
@@ -21,10 +20,12 @@ from thetastream.design.levels import Levels
 from thetastream.design.terms import LeftOut, Number
 from thetastream.errors import InputError
 from thetastream.model.dataset import Dataset
+from thetastream.model.findings import findings_of
 from thetastream.model.learner import Learner
 from thetastream.model.modes import mode_of
 from thetastream.model.options import objective_of
 from thetastream.model.state import Model
+from thetastream.model.stored.format2 import Findings
 from thetastream.model.tally import Tally
 from thetastream.model.training import Found
 from thetastream.model.warnings import warnings_of
@@ -47,19 +48,14 @@ _WHAT_PREDICTS = ("features", "theta", "inputs", "levels", "means", "positive", 
 def describe(model: Model, found: Found | None = None) -> Snapshot:
     """With its latest θ, or with the one that a run found."""
     learner, dataset = model.latest, model.latest.dataset
-    theta, J = found or (
-        learner.theta,
-        mode_of(model.settings).cost(learner) if dataset.rows else None,
-    )
+    lagging = None if found else _lagging(learner)
+    has_cost = dataset.rows and not lagging
+    theta, J = found or (learner.theta, mode_of(model.settings).cost(learner) if has_cost else None)
     design, objective = dataset.design, J.objective if J else learner.objective
-    plain = dataset.squared_cost(
-        Objective(intercept=objective.intercept, l1=objective.l1 * (not objective.l2))
-    )
-    unsettled = plain.solution.constant | plain.solution.collinear if plain else ()
-    warnings = list(warnings_of(model, plain, J, is_latest=not found))
     with np.errstate(all="ignore"):
-        cost = J.cost(theta) if J else learner.scores.means_of_terms(recent=True)[scores.LOSS]
-        statistics = _statistics(dataset, theta, J) if isinstance(J, Quadratic) else {}
+        cost, statistics = _fit(learner, theta, J)
+    findings = lagging or findings_of(dataset, objective, min(J.least, cost) if J else None)
+    warnings = list(warnings_of(model, findings, J, is_latest=not found))
     thresholds = J.thresholds if J else learner.thresholds
     numbers, texts = [t for t in design.terms if isinstance(t, Number)], levels_of(design)
     refused, metrics = Tally.sum([dataset.refused, model.labels.unmatched]), _metrics(model)
@@ -74,13 +70,14 @@ def describe(model: Model, found: Found | None = None) -> Snapshot:
         features=design.names,
         theta=by_target(dataset, theta) if dataset.rows else {},
         J=finite(cost),
-        J_min=min(J.least, cost) if J else None,
-        J_covers=_coverage(dataset, J),
+        J_min=findings.least,
+        J_covers=_coverage(dataset, J, is_exact=bool(J or statistics)),
+        solved_as_of=lagging.rows if lagging else None,
         huber_delta=by_target(dataset, thresholds)
         if objective.loss.has_threshold and dataset.rows
         else None,
         statistics=statistics,
-        collinear=list(compress(design.names, unsettled)),
+        collinear=[design.names[j] for j in sorted(findings.constant + findings.collinear)],
         inputs=[term.column for term in design.terms if term.parts],
         levels={term.column: term.levels for term in texts},
         merged={term.column: term.merged for term in texts if term.merged},
@@ -176,9 +173,31 @@ def margins_of(model: Snapshot, dataset: Dataset) -> Margins:
     return inference(dataset, Predictor(model).theta, J).margins()
 
 
-def _statistics(dataset: Dataset, theta: Array, J: Quadratic) -> dict[str, Statistics]:
-    rmse = column_norms(J.errors(theta))
-    r2 = 1 - rmse**2 / J.variances[J.d :]
+def _lagging(learner: Learner) -> Findings | None:
+    findings = learner.findings
+    return findings if findings and findings.rows != learner.dataset.learned else None
+
+
+def _fit(learner: Learner, theta: Array, J: Cost | None) -> tuple[float, dict[str, Statistics]]:
+    """J of this θ, and its statistics."""
+    dataset, objective, d = learner.dataset, learner.objective, theta.shape[1] - 1
+    if isinstance(J, Quadratic):
+        rmse, variances = column_norms(J.errors(theta)), J.variances[d:]
+        return J.cost(theta), _statistics(dataset, rmse, variances, theta, J)
+    if J:
+        return J.cost(theta), {}
+    if objective.loss.is_quadratic and isinstance(outline := dataset.outline, Outline):
+        rmse = outline.rmse(theta)
+        variances = outline.variances[d:] + outline.mean[d:] ** 2 * (not objective.intercept)
+        cost = float(rmse @ rmse) / 2 + objective.penalty(theta[:, 1:])
+        return cost, _statistics(dataset, rmse, variances, theta, None)
+    return learner.scores.means_of_terms(recent=True)[scores.LOSS], {}
+
+
+def _statistics(
+    dataset: Dataset, rmse: Array, variances: Array, theta: Array, J: Cost | None
+) -> dict[str, Statistics]:
+    r2 = 1 - rmse**2 / variances
     sigmas: list[Any] = [None] * len(rmse)
     errors = sigmas
     with suppress(InputError):
@@ -196,16 +215,16 @@ def _statistics(dataset: Dataset, theta: Array, J: Quadratic) -> dict[str, Stati
     }
 
 
-def _coverage(dataset: Dataset, J: Cost | None) -> str:
-    if dataset.rows and not J:
+def _coverage(dataset: Dataset, J: Cost | None, is_exact: bool) -> str:
+    if dataset.rows and not is_exact:
         return (
             f"about the last {scores.RECENT_ROWS} rows, each just before it was learned, "
             "without penalties"
         )
-    rows = len(J.examples) if isinstance(J, RowCost) else dataset.covered
+    rows = len(J.rows) if isinstance(J, RowCost) else dataset.covered
     which = "all rows" if rows >= dataset.learned else f"the last {rows} rows"
     return which + (
-        f", with a half-life of {dataset.half_life:g}" if dataset.half_life and J else ""
+        f", with a half-life of {dataset.half_life:g}" if dataset.half_life and is_exact else ""
     )
 
 

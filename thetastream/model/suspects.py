@@ -28,8 +28,7 @@ def screened(dataset: Dataset, examples: Examples) -> Dataset:
     if not dataset.retained or min(after.rows, after.window_size or np.inf) < _FEWEST_ROWS:
         return after
     if 0 < dataset.rows < _FEWEST_ROWS:  # they are all at hand, and can now be judged too
-        held = dataset.retained
-        examples = Examples.join([held.tail if isinstance(held, Window) else held.latest, examples])
+        examples = Examples.join([dataset.retained.latest, examples])
         empty = Dataset.empty(dataset.design, dataset.half_life, dataset.window_size)
         dataset = replace(dataset, retained=empty.retained, rows=0)
     found = sorted(_far_out(dataset, after, examples).items())
@@ -50,7 +49,7 @@ def still_wild(dataset: Dataset) -> Iterator[tuple[Suspect, float]]:
     """Each with its value. One ceases to be as it fades, or as others like it come."""
     for suspect in dataset.suspects:
         if dataset.retained and (j := dataset.design.places.get(suspect.column)) is not None:
-            others, value = dataset.retained.summary, float(_cells(suspect.row, j)[0])
+            others, value = dataset.retained.outline, float(_cells(suspect.row, j)[0])
             square = (value - others.mean[j]) ** 2
             has_a_say = (
                 square * dataset.say(suspect) > _STILL_A_SHARE * others.weight * suspect.variance
@@ -66,19 +65,17 @@ def without(dataset: Dataset, gone: Suspect) -> Dataset:
         if not (gone.older and gone.older.weight and dataset.half_life):
             return summary
         gain = np.log2(np.expm1(np.log(2) / dataset.half_life))
-        return Summary.pooled(
-            [summary, gone.older.faded((rows - gone.at) / dataset.half_life - gain)]
-        )
+        parts = summary, gone.older.faded((rows - gone.at) / dataset.half_life - gain)
+        return Summary.pooled([part.widened(gone.row) for part in parts])
 
     retained = dataset.retained
     if isinstance(retained, Window):
-        rows = Examples.join([*retained.chunks.values(), retained.tail])
+        rows = retained.examples()
         kept = np.flatnonzero(np.arange(dataset.rows - len(rows), dataset.rows) != gone.at)
         retained = Window.of(retained.size, {}, rows[:0]).add(rows[kept])
     elif retained:
-        retained = replace(
-            retained, settled=younger(retained.summary, dataset.rows), latest=gone.row[:0]
-        )
+        settled = younger(retained.summary, dataset.rows)
+        retained = RunningSummary(settled, gone.row[:0], dataset.half_life)
     suspects = [
         each
         if each.at < gone.at
@@ -93,7 +90,7 @@ def _far_out(before: Dataset, after: Dataset, examples: Examples) -> dict[int, t
     """By row, its column and that one's usual variance. A column is searched only if it leapt."""
     assert before.retained
     assert after.retained
-    earlier, variances = before.retained.summary, after.retained.summary.variances
+    earlier, variances = before.retained.outline, after.retained.outline.variances
     usual = earlier.variances
     leapt = variances > (0.8 + _SHARE) * usual
     if len(examples) >= _FEWEST_ROWS and leapt.any():

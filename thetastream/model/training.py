@@ -2,18 +2,19 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from thetastream.core import batch
+from thetastream.core.blocks import Blocks
 from thetastream.core.cost import Cost
 from thetastream.core.descent import Run, Stop, descend
 from thetastream.core.diagnosis import diagnose
 from thetastream.core.epochs import Passes
-from thetastream.core.examples import Array, Examples
+from thetastream.core.examples import Array
 from thetastream.core.row_cost import RowCost
 from thetastream.core.rule import StepRule
 from thetastream.errors import InputError
@@ -34,7 +35,7 @@ class Found(NamedTuple):
 class Trainer:
     dataset: Dataset
     options: Training
-    load_examples: Callable[[], Examples]  # called only if the run needs rows
+    load_rows: Callable[[], Blocks | None]  # called only if the run needs rows
 
     def train(
         self, current: Array, carry_on: Callable[[Run, Callable[[], Reply]], bool]
@@ -46,13 +47,14 @@ class Trainer:
             ), None
         is_stepwise = options.method in ("sgd", "minibatch")
         J: Cost | None = dataset.squared_cost(objective) if objective.loss.is_quadratic else None
-        rows = dataset.weighed(self.load_examples()) if needs_rows(options) or not J else None
-        if rows is not None and not len(rows):
+        rows = None
+        if (needs_rows(options) or not J) and not (rows := self.load_rows()):
             message = "no rows are buffered, and this run needs them; raise keep"
             return Reply(status="no_data", message=message), None
         if options.method == "exact" and not objective.loss.is_quadratic:
             raise InputError(f"{options.loss} loss has no closed form; use method=batch")
-        J = J or RowCost.of(rows or dataset.design.no_examples, objective)
+        J = RowCost.of(rows, objective) if rows and not J else J
+        assert J
         used, examples = len(rows) if rows else dataset.covered, rows if is_stepwise else None
 
         start = initial_theta(options, current, dataset.targets, options.intercept)
@@ -81,7 +83,7 @@ class Trainer:
         return Stop(count or _DEFAULT_PASSES[options.method], options.tolerance, open_ended)
 
     def _solver(
-        self, J: Cost, start: Array, rule: StepRule | None, examples: Examples | None
+        self, J: Cost, start: Array, rule: StepRule | None, examples: Blocks | None
     ) -> tuple[Iterator[Array], Callable[[], float]]:
         """The series of θ, in raw units, and a way to find the greatest stable α."""
         options = self.options
@@ -93,12 +95,12 @@ class Trainer:
         scaling = J.squared.standardising if options.scale else None
         if scaling:
             J, start = J.scaled(scaling), scaling.from_raw(start)
-            examples = examples and replace(examples, X=scaling.features(examples.X))
+            examples = examples and examples.scaled(scaling)
         solver = batch if examples is None else self._passes(examples)
         steps = solver.textbook_steps(J, start, rule)
         return map(scaling.to_raw, steps) if scaling else steps, lambda: solver.stable_rate(J, rule)
 
-    def _passes(self, examples: Examples) -> Any:
+    def _passes(self, examples: Blocks) -> Any:
         options = self.options
         shuffle = options.alpha == "auto" if options.shuffle is None else options.shuffle
         batch_size = options.batch_size if options.method == "minibatch" else 1

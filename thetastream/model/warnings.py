@@ -4,22 +4,20 @@ Each follows from the model as it now is, and so goes when its cause does. The g
 """
 
 from collections.abc import Iterator
-from itertools import compress
 
 from thetastream.core import scores
 from thetastream.core.cost import Cost
-from thetastream.core.quadratic import Quadratic
 from thetastream.core.row_cost import RowCost
 from thetastream.design.design import Design
 from thetastream.design.levels import Levels
 from thetastream.design.terms import LeftOut, Undecided
 from thetastream.errors import InputError
-from thetastream.ingest.table import Mask
 from thetastream.model import suspects
 from thetastream.model.dataset import Dataset
 from thetastream.model.modes import mode_of
 from thetastream.model.options import initial_theta
 from thetastream.model.state import Model
+from thetastream.model.stored.format2 import Findings
 from thetastream.model.tally import Tally
 from thetastream.schemas.design import OTHER_LEVEL
 from thetastream.schemas.documents import WarningCode
@@ -33,8 +31,8 @@ _LUCK = 1.05  # where the features say nothing, the error is the baseline's give
 _VALUES_MISSED = 20  # had a column gone on as before
 
 
-def warnings_of(model: Model, plain: Quadratic | None, J: Cost | None, is_latest: bool) -> Warnings:
-    """`plain` is unpenalised squared loss. A run's θ has no share in the latest one's troubles."""
+def warnings_of(model: Model, findings: Findings, J: Cost | None, is_latest: bool) -> Warnings:
+    """A run's θ has no share in the latest one's troubles."""
     dataset = model.latest.dataset
     if is_latest:
         yield from _of_learning(model)
@@ -43,11 +41,10 @@ def warnings_of(model: Model, plain: Quadratic | None, J: Cost | None, is_latest
     if is_latest:
         yield from _of_errors(model)
     yield from _of_columns(dataset)
-    if plain:
-        if names := _some(dataset.design, plain.solution.constant):
-            yield "constant", f"these features never vary, so the data gives them no slope: {names}"
-        if names := _some(dataset.design, plain.solution.collinear):
-            yield "collinear", f"the data cannot tell these features apart, so they share: {names}"
+    if names := _some(dataset.design, findings.constant):
+        yield "constant", f"these features never vary, so the data gives them no slope: {names}"
+    if names := _some(dataset.design, findings.collinear):
+        yield "collinear", f"the data cannot tell these features apart, so they share: {names}"
     if isinstance(J, RowCost) and J.is_separated:
         fact = "the features separate yes from no perfectly, in all rows or in some"
         yield "separation", f"{fact}, so θ has no finite best; add l2"
@@ -139,7 +136,6 @@ def _of_columns(dataset: Dataset) -> Warnings:
         yield "added_field", f"{fact}; to use it, {remedy}"
 
 
-def _some(design: Design, chosen: Mask) -> str:
-    names = list(compress(design.names, chosen)) if chosen.any() else []
-    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-    return ", ".join(names[:_NAMES_SHOWN]) + more
+def _some(design: Design, chosen: list[int]) -> str:
+    more = f" and {len(chosen) - _NAMES_SHOWN} more" if len(chosen) > _NAMES_SHOWN else ""
+    return ", ".join(design.names[j] for j in chosen[:_NAMES_SHOWN]) + more

@@ -1,11 +1,11 @@
 """A fair few of the rows that pass."""
 
 import math
-from functools import cached_property
 
 import numpy as np
 
 from thetastream.core.examples import Examples
+from thetastream.core.lazy import cached_property
 from thetastream.design.alignment import Aligned
 from thetastream.design.design import Design
 from thetastream.ingest.rows import Rows
@@ -39,7 +39,7 @@ class Sampler:
         self._parts.append(usable.only(np.arange(len(usable))))  # a copy of the user's data
 
     def examples(self, design: Design) -> Examples:
-        return design.examples_of(self._parts)
+        return Examples.join([*design.examples_of(self._parts)] or [design.no_examples])
 
     @cached_property
     def _random(self) -> np.random.Generator:

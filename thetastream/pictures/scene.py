@@ -5,12 +5,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from thetastream.core.blocks import Blocks
 from thetastream.core.cost import Cost
 from thetastream.core.examples import Array, Examples, predict
+from thetastream.core.lazy import cached_property
 from thetastream.core.objective import Objective
 from thetastream.core.quadratic import Quadratic
 from thetastream.core.row_cost import RowCost
@@ -70,7 +71,7 @@ class Scene:
                 f"{self.objective.loss.name} loss is drawn from rows, and none are kept"
             )
         exact = self.dataset.squared_cost(self.objective) if self.is_exact else None
-        return exact or RowCost.of(self.sample, self.objective)
+        return exact or RowCost.of(Blocks.of(self.sample), self.objective)
 
     def thetas(self, path: Mapping[str, Sequence[Sequence[float]]]) -> Array:
         """A result's `path`, as one θ for each point."""

@@ -1,14 +1,13 @@
 """What the worker publishes: the model, results and rejections. Non-finite numbers become null."""
 
 import math
-import re
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from thetastream.schemas import format1
 from thetastream.schemas.design import DesignDocument
-from thetastream.schemas.options import Settings
+from thetastream.schemas.options import Settings, partitions_among
 
 Status = Literal[
     "ok", "converged", "max_iterations", "stalled", "diverged", "cancelled", "no_data", "invalid"
@@ -147,6 +146,7 @@ class Snapshot(Document):
     J: float | None
     J_min: float | None
     J_covers: str = "all rows"
+    solved_as_of: int | None = None  # the row as of which J_min and `collinear` hold, if they lag
     huber_delta: dict[str, float] | None = None
     statistics: dict[str, Statistics] = {}
     collinear: list[str] = []  # features that are constant, or that the data cannot tell apart
@@ -181,8 +181,7 @@ class Snapshot(Document):
     @property
     def partitions(self) -> list[str]:
         """The sources that hold this model's own rows."""
-        pattern = re.compile(rf"{re.escape(self.model)}\.part-\d+")
-        return list(filter(pattern.fullmatch, self.settings.sources))
+        return partitions_among(self.model, self.settings.sources)
 
     @property
     def served_version(self) -> int:
@@ -242,6 +241,13 @@ class Result(Reply, Snapshot):
         """The model's fields, and those of the others that apply."""
         unused = {name for name in Reply.model_fields if getattr(self, name) is None}
         return self.model_dump_json(exclude=unused)
+
+
+class Unsent(NamedTuple):
+    """A result, in its two halves. Most share their model's, which is then sent only once."""
+
+    model: Snapshot
+    reply: Reply
 
 
 class Overview(Document):

@@ -1,5 +1,6 @@
 """The options of commands. The wire, the command line and Python all use these names."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, Literal, Self
 
@@ -254,6 +255,11 @@ class Forgetting(Applying):
         return self
 
 
+def partitions_among(model: str, sources: list[str]) -> list[str]:
+    """The sources that hold this model's own rows."""
+    return [name for name in sources if re.fullmatch(rf"{re.escape(model)}\.part-\d+", name)]
+
+
 def usual_mode(loss: str) -> str:
     """Only squared loss has a summary for `batch` mode to follow cheaply."""
     return "sgd" if loss in ("huber", "logistic") else "batch"
@@ -305,5 +311,5 @@ class Cancellation(Options):
     """The options of `cancel`."""
 
     request: str | None = Field(
-        default=None, description="The entry id of one train. Default: every unfinished train."
+        default=None, description="The entry id of one command. Default: every unfinished run."
     )

@@ -34,6 +34,7 @@ class PredictorCache:
     def __init__(self, connection: Connection) -> None:
         self._connection, self._client = connection, Client(connection)
         self._held: dict[str, _Held] = {}
+        self._doorbell = Doorbell(connection)
         self._loading = threading.Lock()  # so that an older version never replaces a newer
 
     def held(self, model: str) -> Predictor | None:
@@ -56,6 +57,7 @@ class PredictorCache:
         """So that whoever has just changed a model is served the change."""
         with self._loading:
             self._held.pop(model, None)
+            self._doorbell.forget(Keys(model).results)
 
     @contextmanager
     def refreshing(self) -> Iterator[None]:
@@ -82,7 +84,7 @@ class PredictorCache:
             return held
 
     def _refresh(self, stop: threading.Event) -> None:
-        doorbell, audit_at = Doorbell(self._connection), 0.0
+        doorbell, audit_at = self._doorbell, 0.0
         while not stop.is_set():
             held = self._held.copy()
             models = {Keys(model).results: model for model in held}

@@ -13,11 +13,12 @@ from prometheus_client.core import (
     SummaryMetricFamily,
 )
 
-from thetastream.client.health import overview_of
+from thetastream.client.health import overviews
 from thetastream.errors import NoWorkerError, StoreError, UnreachableError
 from thetastream.schemas.documents import Snapshot
 from thetastream.service.context import Backend, Shared
 from thetastream.store.keys import Keys
+from thetastream.store.listing import existing_models
 from thetastream.store.published import Published
 
 router = APIRouter(tags=["monitoring"])
@@ -88,9 +89,9 @@ class _Collector:
             "1, with the model's health as a label.",
             labels=["model", "health"],
         )
-        workers = client.workers()
-        for name in client.models():
-            overview, snapshot = overview_of(client.model(name), workers > 0)
+        connection = self._shared.connection
+        for overview, snapshot in overviews(connection, existing_models(connection)):
+            name = overview.model
             health.add_metric([name, overview.health], 1)
             backlog.add_metric([name], overview.backlog)
             if not snapshot:
@@ -99,8 +100,6 @@ class _Collector:
                 for figure, (_, _, read) in _FIGURES.items():
                     if (value := read(snapshot)) is not None:
                         figures[figure].add_metric([name], value)
-                commits.add_metric(
-                    [name], *Published(self._shared.connection, Keys(name)).commit_times()
-                )
+                commits.add_metric([name], *Published(connection, Keys(name)).commit_times())
         yield from (*figures.values(), health, backlog, commits)
-        yield GaugeMetricFamily("thetastream_workers", "Live workers.", workers)
+        yield GaugeMetricFamily("thetastream_workers", "Live workers.", client.workers())

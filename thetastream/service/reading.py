@@ -7,12 +7,13 @@ import anyio
 from fastapi import APIRouter, Header, Query
 from fastapi.responses import StreamingResponse
 
-from thetastream.client.health import overview_of
+from thetastream.client.health import overviews
 from thetastream.errors import StoreError
 from thetastream.schemas.documents import Overview, Rejection, Saved, Snapshot
 from thetastream.schemas.values import ENTRY_ID
 from thetastream.service.context import ExistingModel, Shared
 from thetastream.store.keys import Keys
+from thetastream.store.listing import existing_models
 from thetastream.store.published import Published
 
 router = APIRouter(tags=["models"])
@@ -21,10 +22,7 @@ router = APIRouter(tags=["models"])
 @router.get("/models")
 def models(shared: Shared) -> list[Overview]:
     """Every model, with its backlog and health."""
-    has_worker = bool(shared.client.workers())
-    return [
-        overview_of(shared.client.model(name), has_worker)[0] for name in shared.client.models()
-    ]
+    return [each for each, _ in overviews(shared.connection, existing_models(shared.connection))]
 
 
 @router.get("/models/{name}")

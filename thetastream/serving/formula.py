@@ -1,11 +1,11 @@
 """All that a prediction depends on, as a document that any language can apply."""
 
-from functools import cached_property
 from operator import mul
 from typing import Any, Literal, Self
 
 import numpy as np
 
+from thetastream.core.lazy import cached_property
 from thetastream.core.losses import Loss
 from thetastream.design.design import Design
 from thetastream.design.levels import Levels

@@ -2,12 +2,12 @@
 
 import warnings
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from thetastream.core.examples import Array, predict
+from thetastream.core.lazy import cached_property
 from thetastream.core.losses import LOSSES
 from thetastream.design.design import Design
 from thetastream.design.spec import RowSpec

@@ -19,10 +19,15 @@ from thetastream.store.archive import (
 )
 from thetastream.store.connection import Connection
 from thetastream.store.keys import Keys, staged
+from thetastream.store.listing import announce
 from thetastream.store.log import Log
 from thetastream.store.published import Published
 
-_OWNERSHIP = (b"owner", b"progress_at")  # fields of the state that belong to one server's workers
+_OWNERSHIP = (
+    b"owner",
+    b"progress_at",
+    b"running",
+)  # fields of the state that belong to one server's workers
 _MOST_LUA_ARGUMENTS = 7_000
 
 
@@ -43,8 +48,8 @@ def _records(connection: Connection, model: str) -> Iterator[Record]:
             after = entries[-1][0].decode()
 
     yield Opening(model)
-    start = log.info()
-    yield from stream("input", START, start.last_id)
+    start, last_id = log.info(), log.last_id()
+    yield from stream("input", START, last_id)
 
     replies = connection.script("capture", list(saved.values()))
     values = {
@@ -57,9 +62,9 @@ def _records(connection: Connection, model: str) -> Iterator[Record]:
     read_to, ends = document.get("last_id", START), values.pop("input").content
     first_id = ends[0].decode() if ends else START
 
-    catches_up = id_order(read_to) > id_order(start.last_id)
+    catches_up = id_order(read_to) > id_order(last_id)
     if catches_up:
-        yield from stream("input", start.last_id, read_to)
+        yield from stream("input", last_id, read_to)
     for part, value in values.items():
         if value.kind == "stream" and value.content:
             yield from stream(part, START, value.content[-1].decode())
@@ -70,7 +75,8 @@ def _records(connection: Connection, model: str) -> Iterator[Record]:
         raise StoreError(f'model "{model}" was deleted or replaced during the backup')
     # Trimming may have overtaken the copy, and the buffer and its journal must have no hole.
     if catches_up or values["journal"].content:
-        first_id = end.first_id
+        ((_, ends),) = connection.script("capture", [keys.input])
+        first_id = ends[0].decode() if ends else START
     yield Closing(
         state_format=state.get(b"format"),
         sources=document.get("settings", {}).get("sources", []),
@@ -114,6 +120,7 @@ class Restoration:
                 len(self._written),
             ):
                 raise in_the_way
+            announce(self._connection, self._model)
         finally:
             with suppress(StoreError):  # they expire
                 self._connection.call("UNLINK", receipt, *twins.values())

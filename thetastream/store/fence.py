@@ -1,12 +1,13 @@
 """A worker's hold on one model: claim it, commit behind the fence, and let it go."""
 
 import secrets
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from thetastream.errors import StoreError
-from thetastream.schemas.documents import Rejection, Result, Snapshot
+from thetastream.errors import NoDataError, StoreError
+from thetastream.schemas.documents import Rejection, Result, Snapshot, Unsent
 from thetastream.schemas.entries import ID_PART
 from thetastream.store.connection import Connection
 from thetastream.store.keys import Keys
@@ -14,8 +15,12 @@ from thetastream.store.log import StreamInfo
 
 _RESULTS_BYTES = 32 * 2**20
 _FEWEST_RESULTS, _MOST_RESULTS = 100, 1000
+_NEWS_SECONDS, _OLD_RESULTS = 5, 32  # past that age, this many of each kind are kept
 _REJECTIONS_CAP = 10_000
 _FAULT_SECONDS = 15
+_LARGE_BYTES = 2**18
+
+Value = bytes | str | int
 
 
 class FencedError(StoreError):
@@ -29,7 +34,7 @@ class Change:
     parts: Mapping[str, bytes]  # the state, whole
     ids: Mapping[str, bytes]  # of its parts for pending ids, only those that changed; b"" deletes
     snapshot: Snapshot
-    results: Sequence[Result]
+    results: Sequence[Unsent]
     rejections: Sequence[Rejection]
     keep_from: str  # the input and its journal are trimmed up to this id, if any
     journal: Sequence[tuple[str, bytes]]  # new records, by id
@@ -42,20 +47,26 @@ class Fence:
         self._worker, self._token = worker, f"{worker}:{secrets.token_hex(8)}"
         self._commit = ""
         self._stored: dict[str, bytes] = {}
+        self.deaths = 0  # of workers that were running the command that comes next
+        self._untidy, self._tidied_at, self._published_at = 0, time.monotonic(), 0.0
 
     def claim(
         self, newest_format: int, other_workers: Iterable[str], insist: bool = False
     ) -> dict[str, bytes] | None:
-        """The parts of the stored state; None if the model is gone or is still another's."""
+        """The parts of the stored state, or None if the model is still another's."""
         reply = self._connection.script(
             "claim", self._keys.all, self._token, newest_format, int(insist), *other_workers
         )
-        if reply is None:
+        if reply == 0:
+            raise NoDataError("it has no input stream")
+        if reply == 1:
             return None
         parts = {name.decode(): part for name, part in zip(reply[::2], reply[1::2], strict=True)}
-        parts.pop("owner", None)
-        self._commit = parts.pop("commit", b"").decode()
+        self._commit, self.deaths = parts.pop("commit", b"").decode(), int(parts.pop("deaths", 0))
+        for name in ("owner", "progress"):
+            parts.pop(name, None)
         self._stored = {name: part for name, part in parts.items() if not name.startswith(ID_PART)}
+        self._untidy = _OLD_RESULTS * bool(parts)
         return parts
 
     def verify(self, info: StreamInfo) -> None:
@@ -64,30 +75,48 @@ class Fence:
 
     def commit(self, change: Change) -> None:
         """Store the parts that changed, publish, and trim, as one."""
-        commit, parts = secrets.token_hex(8), change.parts
-        rejections = change.rejections[-_REJECTIONS_CAP:]
-        writes: list[bytes | str | int] = [int(change.restarts_journal), len(change.journal)]
-        for record in change.journal:
-            writes += record
-        writes.append(len(rejections))
-        for refusal in rejections:
-            writes += refusal.entry, refusal.row, refusal.field, refusal.reason, refusal.value
-        for name in parts.keys() | self._stored.keys():
-            if parts.get(name) != self._stored.get(name):
-                writes += name, parts.get(name, b"")
-        writes += chain.from_iterable(change.ids.items())
-        self._publish(
-            commit,
-            change.results,
-            change.snapshot.model_dump_json(),
-            change.keep_from,
-            _REJECTIONS_CAP,
-            *writes,
-        )
-        self._commit, self._stored = commit, dict(parts)
+        commit, snapshot = secrets.token_hex(8), change.snapshot
+        document = snapshot.model_dump_json().encode()
+        seam = document.rindex(b',"design":{')  # which is long, and seldom changes
+        parts = {**change.parts, "document_end": document[seam:]}
+        cap = min(max(_RESULTS_BYTES // len(document), _FEWEST_RESULTS), _MOST_RESULTS)
+        results = [
+            (
+                reply.kind,
+                "" if model is snapshot else model.model_dump_json(),
+                reply.model_dump_json(exclude_none=True),
+            )
+            for model, reply in change.results
+        ]
+        rejections = [
+            (each.entry, each.row, each.field, each.reason, each.value)
+            for each in change.rejections[-_REJECTIONS_CAP:]
+        ]
+        writes = [(name, part) for name, part in parts.items() if part != self._stored.get(name)]
+        writes += [(name, b"") for name in self._stored.keys() - parts.keys()]
+        values: list[Value] = [document[:seam], change.keep_from, cap, _REJECTIONS_CAP]
+        values.append(int(change.restarts_journal))
+        for records in (change.journal, [*writes, *change.ids.items()], results, rejections):
+            values += len(records), *chain.from_iterable(records)
+        self._behind_fence("commit", commit, *_packed(values))
+        self._commit, self._stored, self.deaths = commit, parts, 0
+        self._untidy, self._published_at = self._untidy + len(results), time.monotonic()
 
-    def publish_progress(self, result: Result) -> None:
-        self._publish(self._commit, [result])
+    def tidy(self) -> None:
+        """Thin out the old results, once enough have come."""
+        now = time.monotonic()
+        if self._untidy >= _OLD_RESULTS // 2 and now > self._tidied_at + _NEWS_SECONDS:
+            self._connection.script("tidy", self._keys.all, _NEWS_SECONDS * 1000, _OLD_RESULTS)
+            self._tidied_at = now
+            if now > self._published_at + _NEWS_SECONDS + 1:  # none was spared for being news
+                self._untidy = 0
+
+    def note_busy(self, starting: str = "") -> None:
+        """Given the id of a command, it counts against that if this worker now dies."""
+        self._behind_fence("busy", starting)
+
+    def publish_progress(self, progress: Unsent) -> None:
+        self._behind_fence("busy", "", Result.of(*progress).to_json())
 
     def report_fault(self, message: str) -> None:
         """Tell waiting clients why this model is not moving."""
@@ -99,12 +128,15 @@ class Fence:
     def release(self) -> None:
         self._connection.script("release", self._keys.all, self._worker)
 
-    def _publish(self, commit: str, results: Sequence[Result], *rest: bytes | str | int) -> None:
-        documents = [text for result in results for text in (result.kind, result.to_json())]
-        size = len(documents[1]) if documents else 1
-        cap = min(max(_RESULTS_BYTES // size, _FEWEST_RESULTS), _MOST_RESULTS)
-        fence = self._token, self._commit, commit
-        if not self._connection.script(
-            "commit", self._keys.all, *fence, cap, len(results), *documents, *rest
-        ):
+    def _behind_fence(self, script: str, *arguments: Value) -> None:
+        fence = self._token, self._commit
+        if not self._connection.script(script, self._keys.all, *fence, *arguments):
             raise FencedError("another worker owns the model, or has committed since")
+
+
+def _packed(values: Iterable[Value]) -> list[Value]:
+    """As commit.lua takes them."""
+    raw = [value if isinstance(value, bytes) else str(value).encode() for value in values]
+    lengths = " ".join(str(len(each)) if len(each) < _LARGE_BYTES else "-" for each in raw)
+    small = b"".join(each for each in raw if len(each) < _LARGE_BYTES)
+    return [lengths, small, *(each for each in raw if len(each) >= _LARGE_BYTES)]

@@ -4,7 +4,9 @@ import re
 
 from thetastream.schemas.limits import MODEL_NAME, check_model_name
 
-WORKERS = "theta:workers"
+WORKERS, MODELS, NEW_MODELS, HAZARD = (
+    f"theta:{name}" for name in ("workers", "models", "new-models", "hazard")
+)
 INPUT_PATTERN = "theta:{*}:input"
 _INPUT = re.compile(rf"theta:\{{({MODEL_NAME.pattern})\}}:input".encode())
 
@@ -12,6 +14,7 @@ _INPUT = re.compile(rf"theta:\{{({MODEL_NAME.pattern})\}}:input".encode())
 class Keys:
     def __init__(self, model: str) -> None:
         prefix = f"theta:{{{check_model_name(model)}}}:"
+        self.name = model
         self.input = prefix + "input"
         self.results = prefix + "results"
         self.rejected = prefix + "rejected"

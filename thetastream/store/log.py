@@ -7,6 +7,7 @@ from typing import Any
 from thetastream.schemas.entries import START, id_order
 from thetastream.store.connection import Connection
 from thetastream.store.keys import Keys
+from thetastream.store.listing import announce
 
 _FINGERPRINT_BYTES, _FINGERPRINT_ENTRIES = 2**28, 8192
 
@@ -20,21 +21,18 @@ class StreamInfo:
     mark: str = ""
     added: int = 0
     length: int = 0
-    first_id: str = START
-    last_id: str = START
-    consumed: str = ""
+    consumed: int = 0
+    first_id: str = ""  # known only if unread entries may have been removed
+    has_more: int = 0  # after those that a worker has just read
     slowest_group: str = ""  # of any other readers
     needed_after: str = ""  # that one has yet to finish with the entries after this id
 
     @property
     def backlog(self) -> int:
-        return max(0, min(self.length, self.added - int(self.consumed or 0)))
+        return max(0, min(self.length, self.added - self.consumed))
 
     def is_done_with(self, entry_id: str) -> bool:
         return not self.slowest_group or id_order(entry_id) <= id_order(self.needed_after)
-
-    def is_reached_by(self, entry_id: str) -> bool:
-        return id_order(entry_id) >= id_order(self.last_id)
 
 
 class Log:
@@ -42,20 +40,32 @@ class Log:
         self._connection, self._keys = connection, keys
 
     def append(self, fields: Mapping[str, bytes | str | int]) -> str:
-        pairs = [item for pair in fields.items() for item in pair]
-        return str(self._connection.call("XADD", self._keys.input, "*", *pairs).decode())
-
-    def append_command(self, command: str, fields: Mapping[str, bytes | str | int]) -> str:
-        pairs = [item for pair in fields.items() for item in pair]
-        added = self._connection.script("command", [self._keys.input], "_command", command, *pairs)
+        key, pairs = self._keys.input, [item for pair in fields.items() for item in pair]
+        if not (added := self._connection.call("XADD", key, "NOMKSTREAM", "*", *pairs)):
+            added = self._connection.call("XADD", key, "*", *pairs)
+            announce(self._connection, self._keys.name)
         return str(added.decode())
 
-    def info(self, *new_mark: str) -> StreamInfo:
-        reply = self._connection.script("info", self._keys.all, *new_mark)
+    def append_command(self, command: str, fields: Mapping[str, bytes | str | int]) -> str:
+        pairs = ["_command", command, *(item for pair in fields.items() for item in pair)]
+        existed, added = self._connection.script("command", [self._keys.input], *pairs)
+        if not existed:
+            announce(self._connection, self._keys.name)
+        return str(added.decode())
+
+    def info(self, *worker: str | int) -> StreamInfo:
+        """A worker gives a new mark, the id that it has read to, and how many entries that is."""
+        reply = self._connection.script("info", self._keys.all, *worker)
         values: list[Any] = [
             v if isinstance(v, int) else (v or b"").decode(errors="replace") for v in reply
         ]
         return StreamInfo(*values)
+
+    def has_entry_after(self, entry_id: str) -> bool:
+        return bool(self._connection.script("more", [self._keys.input], entry_id))
+
+    def last_id(self) -> str:
+        return str(self._connection.script("last", [self._keys.input]).decode())
 
     def journal(self, first_id: str, last_id: str) -> Iterator[bytes]:
         """The records on these entries. Each has the id of the last entry that its commit read."""

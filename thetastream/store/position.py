@@ -34,8 +34,7 @@ class Position:
 
         The count is exact when the read touches either end of the stream; else it can wait.
         """
-        reached = page.id(-1) if page else self.last_id
-        if id_order(info.last_id) <= id_order(reached):
+        if not info.has_more:
             missing = info.added - self.consumed - len(page)
         elif page and page.id(0) == info.first_id:
             missing = info.added - info.length - self.consumed

@@ -21,10 +21,11 @@ class Published:
 
     def with_state(self) -> tuple[Snapshot, dict[str, bytes]] | None:
         """The model and the main parts of its stored state, all of one version."""
-        document, state, stored_format = self._connection.script("inspect", self._keys.all)
-        if not document or not state:
-            return None
-        return Snapshot.model_validate_json(document), {"state": state, "format": stored_format}
+        document, *pairs = self._connection.script("inspect", self._keys.all)
+        parts = dict(zip(map(bytes.decode, pairs[::2]), pairs[1::2], strict=True))
+        return (
+            (Snapshot.model_validate_json(document), parts) if document and parts["state"] else None
+        )
 
     def history(self) -> list[Saved]:
         """Oldest first."""

@@ -1,6 +1,8 @@
 """Reading a model's input in bulk: the reply is kept as bytes, and indexed by compiled code."""
 
+import math
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from weakref import WeakSet
 
@@ -12,8 +14,9 @@ from thetastream.ingest.wire.page import Bytes, Page
 from thetastream.schemas.entries import START
 from thetastream.store.connection import Connection
 from thetastream.store.keys import Keys
+from thetastream.store.resp import TooLargeError
 
-_FEWEST_BYTES, _MOST_BYTES = 4 * 2**20, 64 * 2**20
+_FEWEST_BYTES, _MOST_BYTES = 4 * 2**20, 32 * 2**20
 _FEWEST_ENTRIES, _MOST_ENTRIES = 8, 8192
 _RETURN, _ZERO = b"\r0"
 
@@ -27,7 +30,8 @@ class Reader:
 
     def __init__(self, connection: Connection, keys: Keys) -> None:
         self._connection, self._key = connection, keys.input
-        self._count = _FEWEST_ENTRIES
+        self.columns = 0  # of the model's rows, which a block does not show
+        self._count, self._budget = _FEWEST_ENTRIES, _FEWEST_BYTES
         self._ahead: tuple[str, Callable[[], Page]] | None = None
 
     def read(self, after: str) -> Page:
@@ -36,7 +40,7 @@ class Reader:
         _READING_AHEAD.discard(self)
         ask = partial(self._ask, f"({after}", "+")
         page = (ahead[1] if ahead and ahead[0] == after else ask(self._count))()
-        while len(page) == self._count and 2 * len(page) <= (count := _next_count(page)):
+        while len(page) == self._count and 2 * len(page) <= (count := self._next_count(page)):
             if b"_command" in page.data.tobytes():  # only the entries before it can be used
                 break
             self._count, page = count, ask(count)()
@@ -44,7 +48,7 @@ class Reader:
 
     def expect(self, page: Page, more: bool) -> None:
         """Note what was used of a read. With more to come, Redis prepares it while we learn."""
-        self._count, self._ahead = _next_count(page), None
+        self._count, self._ahead = self._next_count(page), None
         _READING_AHEAD.discard(self)
         if more and len(_READING_AHEAD) < _MOST_READING_AHEAD:
             _READING_AHEAD.add(self)
@@ -57,26 +61,34 @@ class Reader:
         count = _FEWEST_ENTRIES
         while after != until and (page := self._ask(f"({after}", until, count)()):
             yield page
-            after, count = page.id(-1), _next_count(page)
+            after, count = page.id(-1), self._next_count(page)
 
     def _ask(self, start: str, end: str, count: int) -> Callable[[], Page]:
-        collect = self._connection.ask("XRANGE", self._key, start, end, "COUNT", count)
-        return lambda: page_of(collect())
+        most = 3 * self._budget if count > 1 else math.inf
+        collect = self._connection.ask(
+            "XRANGE", self._key, start, end, "COUNT", count, most_bytes=most
+        )
+
+        def page() -> Page:
+            with suppress(TooLargeError):
+                return page_of(collect())
+            return self._ask(start, end, max(1, count // 16))()
+
+        return page
+
+    def _next_count(self, page: Page) -> int:
+        """A large commit costs the square of the columns, so wide rows come in more bytes."""
+        if not page:
+            return _FEWEST_ENTRIES
+        fields = int(page.heads[-1]) // len(page) // 2
+        self._budget = min(max(_FEWEST_BYTES, 64 * fields**2, 8 * self.columns**2), _MOST_BYTES)
+        affordable = self._budget * len(page) // int(page.sizes.sum())
+        return max(1, min(16 * len(page), affordable, _MOST_ENTRIES))
 
 
 def page_of(reply: bytes | bytearray) -> Page:
     data = np.frombuffer(reply, np.uint8)
     return Page(data, *_index(data))
-
-
-def _next_count(page: Page) -> int:
-    """A commit costs the square of the columns, so wide rows are read in more bytes at a time."""
-    if not page:
-        return _FEWEST_ENTRIES
-    fields = int(page.heads[-1]) // len(page) // 2
-    budget = min(max(_FEWEST_BYTES, 64 * fields**2), _MOST_BYTES)
-    affordable = budget * len(page) // int(page.sizes.sum())
-    return max(1, min(16 * len(page), affordable, _MOST_ENTRIES))
 
 
 @inlined

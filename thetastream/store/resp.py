@@ -9,7 +9,13 @@ import redis
 _RECEIVE_BYTES = 2**20
 
 
-def exchange(pool: redis.ConnectionPool, command: Sequence[Any]) -> Iterator[bytearray]:
+class TooLargeError(Exception):
+    """A reply was dropped on the way."""
+
+
+def exchange(
+    pool: redis.ConnectionPool, command: Sequence[Any], most_bytes: float
+) -> Iterator[bytearray]:
     """Yields once when the command is sent, and then its reply. It may be dropped in between.
 
     The echo of a random word after the command shows where the reply ends.
@@ -25,6 +31,8 @@ def exchange(pool: redis.ConnectionPool, command: Sequence[Any]) -> Iterator[byt
             if not received:
                 raise redis.ConnectionError("the server closed the connection")
             reply += received
+            if len(reply) > most_bytes:
+                raise TooLargeError
     except OSError as error:
         raise redis.ConnectionError(str(error)) from None
     finally:

@@ -10,7 +10,6 @@ from thetastream.model.dataset import Dataset
 from thetastream.model.stored.codec import load_dataset, load_journal
 from thetastream.model.stored.format2 import Journal
 from thetastream.model.stored.migration import state_in
-from thetastream.schemas.documents import Result
 from thetastream.schemas.entries import START
 from thetastream.store.connection import Connection
 from thetastream.store.keys import Keys
@@ -24,7 +23,7 @@ _LOOK_SECONDS = 0.2
 class RedisContext:
     def __init__(self, name: str, connection: Connection, read_to: Callable[[], str]) -> None:
         self.log, self.reader = Log(connection, Keys(name)), Reader(connection, Keys(name))
-        self._connection, self._read_to = connection, read_to
+        self.connection, self._read_to = connection, read_to
         self._known: dict[str, tuple[str, Dataset]] = {}  # each source's dataset, as of a commit
         self.next_look = 0.0  # at the sources
 
@@ -34,19 +33,16 @@ class RedisContext:
             yield Entries(page).decode(), journal
 
     def commits(self, sources: Sequence[str]) -> dict[str, str]:
-        started, commits = time.monotonic(), commits_of(self._connection, list(sources))
+        started, commits = time.monotonic(), commits_of(self.connection, list(sources))
         self.next_look = time.monotonic() + max(_LOOK_SECONDS, 30 * (time.monotonic() - started))
         return commits
 
     def datasets(self, commits: dict[str, str]) -> dict[str, Dataset]:
         known = {name: each for name, each in self._known.items() if commits.get(name) == each[0]}
         for name in commits.keys() - known.keys():
-            if stored := Published(self._connection, Keys(name)).with_state():
+            if stored := Published(self.connection, Keys(name)).with_state():
                 if stored[0].settings.sources:
                     raise InputError(f'source "{name}" has sources itself; name those instead')
                 known[name] = commits[name], load_dataset(state_in(stored[1]))
         self._known = known
         return {name: known[name][1] for name in commits if name in known}
-
-    def carry_on(self, progress: Callable[[], Result]) -> bool:
-        return True

@@ -1,9 +1,10 @@
 """One model, followed: read, decode, apply, commit."""
 
 import json
+import math
 import secrets
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import msgspec
 
@@ -14,11 +15,13 @@ from thetastream.model.apply import Applied, Read, apply
 from thetastream.model.report import as_served
 from thetastream.model.state import Model
 from thetastream.model.stored import codec, format2, migration
+from thetastream.model.stored.values import decode, encode
 from thetastream.schemas.entries import START
 from thetastream.store.connection import Connection
 from thetastream.store.fence import Change, Fence, FencedError
 from thetastream.store.log import StreamInfo
 from thetastream.store.position import Position, fingerprint
+from thetastream.workers.cancels import Cancels
 from thetastream.workers.context import RedisContext
 
 
@@ -31,39 +34,45 @@ class Follower:
         parts: Mapping[str, bytes],
         connection: Connection,
         fence: Fence,
-        has_lease: Callable[[], bool],
     ) -> None:
         self.model, self.position, self.fence = Model(name), Position(), fence
         self.context = RedisContext(name, connection, lambda: self.position.last_id)
-        self.behind = True  # whether entries are known, or likely, to be waiting
-        self._has_lease, self._info = has_lease, StreamInfo("", "")
+        self.cancels = Cancels(self.context.reader)
+        self._is_behind, self._info = True, StreamInfo("", "")
         self._commit_times = json.loads(parts.get("commit_times", b"[0, 0]"))  # count, and seconds
         if parts:
             self._load(parts)
 
-    def has_work(self) -> bool:
-        return self.behind or (bool(self.model.pool) and time.monotonic() >= self.context.next_look)
+    @property
+    def due_at(self) -> float:
+        """When to take another step, though no further entry comes."""
+        if self._is_behind:
+            return 0.0
+        return self.context.next_look if self.model.pool else math.inf
 
     def step(self) -> tuple[Page, Read] | None:
         """Learn and commit the next rows. If a command comes first, return it instead."""
         position, reader, pool = self.position, self.context.reader, self.model.pool
+        reader.columns = len(self.model.learner.design.terms)
         page = reader.read(position.last_id)
-        info = self._info = self.context.log.info(secrets.token_hex(8))
+        reached = page.id(-1) if page else position.last_id, position.consumed + len(page)
+        info = self._info = self.context.log.info(secrets.token_hex(8), *reached)
         self.fence.verify(info)
-        self.behind = bool(info.mark)
-        if not info.mark or (info.mark != position.mark and self._adopt_stream(info)):
+        if not info.mark:
+            raise FencedError("its input stream is gone")
+        self._is_behind = True
+        if info.mark != position.mark and self._adopt_stream(info):
             return None
-        lost = position.count_lost(page, info)
-        self.behind = not info.is_reached_by(page.id(-1) if page else position.last_id)
+        lost, self._is_behind = position.count_lost(page, info), bool(info.has_more)
         held_by = position.held_by(info, self.model.settings.keep, page)
         has_news = page or lost or held_by != self.model.held_by
         if not (has_news or (pool and self.context.commits(list(pool.commits)) != pool.commits)):
             return None
 
-        reader.expect(page, more=self.behind and bool(page))
+        reader.expect(page, more=self._is_behind and bool(page))
         entries = Entries(page)
         if entries.commands:
-            self.behind, rows_first = True, entries.commands[0]
+            self._is_behind, rows_first = True, entries.commands[0]
             page = page.first(rows_first or 1)
             reader.expect(page, more=False)
             if not rows_first:
@@ -75,7 +84,7 @@ class Follower:
         sizes = page.sizes.copy()
         for index, late in batch.late.items():  # the journal is part of the buffer
             if late.entry in applied.journal.labelled:
-                sizes[index] += len(codec.encode(applied.journal.labelled[late.entry]))
+                sizes[index] += len(encode(applied.journal.labelled[late.entry]))
         self.commit(applied, page, sizes)
         return None
 
@@ -98,11 +107,11 @@ class Follower:
         started = time.perf_counter()
         position = msgspec.convert(self.position, format2.Position, from_attributes=True)
         parts = codec.dump(applied.model) | {
-            "position": codec.encode(position),
+            "position": encode(position),
             "consumed": b"%d" % position.consumed,  # lets clients work out the backlog
             "commit_times": json.dumps(self._commit_times).encode(),
         }
-        records = [(at, codec.encode(each)) for at, each in journals if each != format2.Journal()]
+        records = [(at, encode(each)) for at, each in journals if each != format2.Journal()]
         published = applied.snapshot, applied.results, applied.rejections
         change = Change(
             parts,
@@ -112,8 +121,6 @@ class Follower:
             records,
             restarts_journal,
         )
-        if not self._has_lease():
-            raise FencedError("this worker's lease ran out")
         self.fence.commit(change)
         self.model = applied.model
         count, seconds = self._commit_times
@@ -122,7 +129,7 @@ class Follower:
     def _load(self, stored: Mapping[str, bytes]) -> None:
         parts = migration.upgraded(stored)
         self.model = codec.load(self.model.name, parts)
-        position = codec.decode(parts.get("position", b""), format2.Position)
+        position = decode(parts.get("position", b""), format2.Position)
         self.position = msgspec.convert(position, Position, from_attributes=True)
         if migration.check_format(stored["format"]) < format2.FORMAT:
             pages = self.context.reader.pages(START, self.position.last_id)
@@ -137,5 +144,5 @@ class Follower:
         if not position.consumed or (last and fingerprint(last) == position.fingerprint):
             position.mark = info.mark
             return False
-        self.position = Position(mark=info.mark)
+        self.position, self.cancels = Position(mark=info.mark), Cancels(self.context.reader)
         return True

@@ -1,11 +1,11 @@
-"""Runs one model's follower and commands, and contains that model's failures."""
+"""Takes one model's steps, and contains that model's failures."""
 
 import logging
 import time
-from concurrent import futures
+from collections.abc import Callable
 from contextlib import suppress
 
-from thetastream.errors import StoreError, ThetastreamError, UnreachableError
+from thetastream.errors import NoDataError, StoreError, ThetastreamError, UnreachableError
 from thetastream.model.stored.format2 import FORMAT
 from thetastream.store.connection import Connection
 from thetastream.store.fence import Fence, FencedError
@@ -18,83 +18,102 @@ logger = logging.getLogger(__name__)
 
 _FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 0.05, 2.0
 _HAND_OVER_SECONDS = 2.0
-_QUICK_JOB_SECONDS = 0.005
+# A lost connection or fence usually passes by itself. It is a fault once it has gone on this long.
+_PASSING_FAILURES, _PASSING_SECONDS = 3, 10.0
 
 
 class Supervisor:
-    def __init__(self, name: str, connection: Connection, membership: Membership) -> None:
+    def __init__(
+        self, name: str, connection: Connection, membership: Membership, drop: Callable[[str], None]
+    ) -> None:
         self.name, self.keys = name, Keys(name)
-        self._connection, self._membership = connection, membership
+        self._connection, self._membership, self._drop = connection, membership, drop
         self.follower: Follower | None = None
-        self.job: Job | None = None
-        self._retry_at, self._failures = 0.0, 0
+        self.due_at = 0.0  # when it next wants a step, though no entry comes
+        self.used = 0.0  # seconds of work, on the clock of `Turns`
+        self.is_leaving = False
+        self._job: Job | None = None
+        self._failures, self._failing_since = 0, 0.0
         self._waiting_since: float | None = None
         self._fault = ""
 
-    def has_work(self) -> bool:
-        if self.job:
-            return self.job.outcome.done()
-        if self.follower:
-            return self.follower.has_work()
-        return time.monotonic() >= self._retry_at and self._membership.has_lease()
+    @property
+    def is_in_command(self) -> bool:
+        return self._job is not None
 
     def work(self) -> None:
         """Take one step. Whatever goes wrong, the way back is to load the stored state again."""
+        started = time.thread_time()
         try:
             self._step()
         except Exception as error:
             self.follower = None
             self._back_off()
             self._report(error)
+        self._job, self.used = None, self.used + time.thread_time() - started
 
-    def release(self) -> bool:
-        """Let the model go, once any command of its has ended. Returns whether it has."""
-        if self.job and not self.job.outcome.done():
-            return False
-        self.follower = self.job = None
+    def note_busy(self) -> None:
+        """During a long step, from another thread."""
+        if follower := self.follower:
+            with suppress(StoreError):
+                follower.fence.note_busy()
+
+    def abandon(self) -> None:
+        """Leave any command to the next owner, with no death counted against it."""
+        if job := self._job:
+            job.abandon()
+            self.release()
+
+    def release(self) -> None:
         try:
             self._fence().release()
         except StoreError as error:  # the next owner will insist
             logger.debug("model %s: %s", self.name, error)
-        return True
 
     def _step(self) -> None:
-        if self.job:
-            job, self.job = self.job, None
-            job.outcome.result()
+        try:
+            follower = self.follower = self.follower or self._claim()
+        except NoDataError:
+            self.release()
+            self._drop(self.name)
+            follower = None
+        if follower is None:
+            self.due_at = time.monotonic() + 2 * _FIRST_RETRY_SECONDS
             return
-        self.follower = self.follower or self._claim()
-        if self.follower is None:
-            self._retry_at = time.monotonic() + 2 * _FIRST_RETRY_SECONDS
-        elif command := self.follower.step():
-            self.job = Job(self.follower, *command)
-            futures.wait([self.job.outcome], _QUICK_JOB_SECONDS)
-        else:
-            self._failures = 0
-            if self._fault:
-                self.follower.fence.clear_fault()
-                self._fault = ""
+        if command := follower.step():
+            self._job = Job(follower, *command)
+            self._job.run()
+        follower.fence.tidy()
+        self._failures, self.due_at = 0, follower.due_at
+        if self._fault:
+            follower.fence.clear_fault()
+            self._fault = ""
 
     def _claim(self) -> Follower | None:
-        membership, fence, now = self._membership, self._fence(), time.monotonic()
+        fence, now = self._fence(), time.monotonic()
         self._waiting_since = self._waiting_since or now
-        parts = fence.claim(
-            FORMAT, membership.others, now - self._waiting_since > _HAND_OVER_SECONDS
-        )
-        if parts is None:
+        insists = now - self._waiting_since > _HAND_OVER_SECONDS
+        if (parts := fence.claim(FORMAT, self._membership.others, insists)) is None:
             return None
         self._waiting_since = None
-        return Follower(self.name, parts, self._connection, fence, membership.has_lease)
+        return Follower(self.name, parts, self._connection, fence)
 
     def _fence(self) -> Fence:
         return Fence(self._connection, self.keys, self._membership.worker)
 
     def _back_off(self) -> None:
+        now = time.monotonic()
+        if not (self._failures and self._membership.held_since < self._failing_since):
+            self._failing_since = now  # an outage of the whole server is not this model's fault
         delay = min(_FIRST_RETRY_SECONDS * 2 ** min(self._failures, 10), _LONGEST_RETRY_SECONDS)
-        self._retry_at, self._failures = time.monotonic() + delay, self._failures + 1
+        self.due_at, self._failures = now + delay, self._failures + 1
 
     def _report(self, error: Exception) -> None:
-        if isinstance(error, FencedError | UnreachableError):
+        has_lasted = time.monotonic() - self._failing_since > _PASSING_SECONDS
+        repeats = (
+            has_lasted and self._failures >= _PASSING_FAILURES and self._membership.has_lease()
+        )
+        if isinstance(error, FencedError | UnreachableError) and not repeats:
             logger.debug("model %s: %s", self.name, error)
             return
         fault = str(error) or repr(error)

@@ -1,151 +1,149 @@
-"""The worker's loop: take on the models that are its own, and serve whichever have work."""
+"""The worker's loop: take on the models that are its own, and give a step to those with work.
+
+The loop itself never waits for Redis or for a model. Its crew does.
+"""
 
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections import deque
+from contextlib import suppress
+from functools import partial
 
 from thetastream.core.compiled import compile_kernels
-from thetastream.errors import StoreError, UnreachableError
+from thetastream.errors import StoreError
 from thetastream.store.connection import Connection
-from thetastream.store.doorbell import Doorbell
-from thetastream.store.roster import check_server
+from thetastream.workers.chores import TICK_SECONDS, joined
+from thetastream.workers.crew import Crew, Report
+from thetastream.workers.discovery import Discovery
+from thetastream.workers.lookout import Lookout
 from thetastream.workers.membership import Membership
 from thetastream.workers.supervisor import Supervisor
+from thetastream.workers.turns import Turns
 
 logger = logging.getLogger(__name__)
 
-_TICK_SECONDS = 0.25
-_JOB_POLL_SECONDS = 0.005
-_LONGEST_BACKOFF_SECONDS = 2.0
 _AUDITS_PER_TICK = 8
+_UNWATCHED_SECONDS = 0.01  # at most, while steps follow one another
+_LONG_STEP_SECONDS = 0.5
+_LAST_STEP_SECONDS = 2.0
 
 
 class Worker:
+    """It serves once."""
+
     def __init__(self, url: str | Connection | None = None) -> None:
         compile_kernels()
-        self._connection = Connection.to(url)
+        self._connection, self._crew, self._turns = Connection.to(url), Crew(), Turns()
         self._membership = Membership(self._connection)
-        self._doorbell = Doorbell(self._connection)
-        self._supervisors: dict[str, Supervisor] = {}
-        self._audit_at = 0.0
+        self._discovery = Discovery(self._connection, self._crew.wake)
+        self._lookout = Lookout(self._connection, self._crew, self._ring)
+        self._supervisors: dict[str, Supervisor] = {}  # by input stream
+        self._share: frozenset[str] = frozenset()
+        self._audits: deque[str] = deque()
+        self._tick_at = self._watch_at = 0.0
 
     def run(self, stop: threading.Event) -> None:
         """Serve until `stop` is set. Redis must answer at the start; later it is waited for."""
-        # A server that is still loading its data passes the check, but cannot be joined yet.
-        with self._joined(UnreachableError):
+        with joined(self._connection, self._membership, self._discovery):
             logger.info(
                 "worker %s is serving %s", self._membership.worker, self._connection.address
             )
-            backoff = 0.0
-            while not stop.is_set():
-                try:
-                    self._turn(_TICK_SECONDS, stop)
-                    if backoff:
-                        logger.info("Redis answers again")
-                    backoff = 0.0
-                except StoreError as error:
-                    if not backoff:
-                        logger.warning("%s; retrying", error)
-                    self._look_in_on(self._supervisors.values())
-                    backoff = min(2 * backoff or 0.05, _LONGEST_BACKOFF_SECONDS)
-                    stop.wait(backoff)
+            try:
+                self._crew.start(self._scan_all)
+                while not stop.is_set():
+                    self._turn()
+            finally:
+                self._wind_up()
 
     def drain(self) -> None:
         """Serve until nothing is left to do."""
-        with self._joined():
-            while self._turn(0, threading.Event()):
-                pass
+        with joined(self._connection, self._membership, self._discovery):
+            try:
+                self._discovery.scan_all()
+                self._reassign()
+                while self._turns:
+                    if not self._membership.has_lease():
+                        self._membership.renew()  # or fail
+                    self._turn()
+            finally:
+                self._wind_up()
 
-    def _turn(self, patience: float, stop: threading.Event) -> bool:
-        """Give each model that has work one step. Returns whether any had, or has a job running."""
+    @property
+    def is_busy(self) -> bool:
+        """Whether a step has outlasted the worker."""
+        return bool(self._turns.running)
+
+    def _scan_all(self) -> None:
+        """For what was made while no worker ran. Should it fail, the slow scan will do."""
+        with suppress(StoreError):
+            self._discovery.scan_all()
+
+    def _turn(self) -> None:
         self._reassign()
-        supervisors = self._supervisors.values()
-        busy = any(each.has_work() for each in supervisors)
-        training = any(each.job for each in supervisors)
         if not self._membership.has_lease():
-            self._membership.renew()  # or fail, and so back off
-        self._await_entries(0 if busy else _JOB_POLL_SECONDS if training else patience)
-        self._audit()
-        ready = [each for each in supervisors if each.has_work()]
-        for each in ready:
-            if stop.is_set():  # a turn of many busy models is too long to wait for
-                break
-            each.work()
-        return bool(ready) or training
+            self._crew.take_reports(TICK_SECONDS / 5)
+            return
+        if (now := time.monotonic()) >= self._tick_at:
+            self._tick(now)
+        if model := self._turns.next():
+            self._lookout.remove(model.keys.input)
+            self._crew.start(partial(self._step, model))
+        # A stream that has just rung is soon quiet again, and can then share its fellows' watch.
+        open_at = self._turns.open_at()
+        if now >= min(open_at, self._watch_at):
+            self._lookout.set_watches()
+            self._watch_at = float("inf")
+        elif self._watch_at == float("inf"):
+            self._watch_at = now + _UNWATCHED_SECONDS
+        due_at = min(self._tick_at, self._watch_at, self._turns.due_at())
+        self._crew.take_reports(min(due_at, open_at if open_at > now else due_at) - now)
+
+    def _step(self, model: Supervisor) -> Report:
+        model.release() if (is_leaving := model.is_leaving) else model.work()
+        return partial(self._stepped, model, is_leaving)
+
+    def _stepped(self, model: Supervisor, has_left: bool) -> None:
+        del self._turns.running[model]
+        if has_left and model.is_leaving:
+            model.due_at = float("inf")
+            del self._supervisors[model.keys.input]
+            self._lookout.remove(model.keys.input, for_good=True)
+        elif has_left or model.is_leaving:
+            self._turns.add(model)
+        else:
+            self._turns.add_when_due(model)
+            if model.follower and model.due_at:
+                self._lookout.add(model.keys.input, model.follower.position.last_id)
+
+    def _ring(self, key: str) -> None:
+        self._turns.add(self._supervisors[key])
 
     def _reassign(self) -> None:
-        mine = self._membership.my_models()
-        for name in mine - self._supervisors.keys():
-            self._supervisors[name] = Supervisor(name, self._connection, self._membership)
-        for name in self._supervisors.keys() - mine:
-            if self._supervisors[name].release():
-                del self._supervisors[name]
-
-    def _audit(self) -> None:
-        """Take the quiet models in turn: a deleted stream or a lost state wakes no reader."""
-        if time.monotonic() >= self._audit_at:
-            self._audit_at = time.monotonic() + _TICK_SECONDS
-            turn = {
-                name: self._supervisors.pop(name)
-                for name in list(self._supervisors)[:_AUDITS_PER_TICK]
-            }
-            self._supervisors |= turn
-            self._look_in_on(turn.values())
-
-    def _look_in_on(self, supervisors: Iterable[Supervisor]) -> None:
-        for each in supervisors:
-            if each.follower:
-                each.follower.behind = True
-
-    def _await_entries(self, seconds: float) -> None:
-        quiet = {
-            each.keys.input: each.follower
-            for each in self._supervisors.values()
-            if each.follower and not each.job and not each.follower.behind
-        }
-        if not quiet:
-            time.sleep(min(seconds, 0.02))
+        if (share := self._membership.share(self._discovery.models)) is self._share:
             return
-        positions = {key: follower.position.last_id for key, follower in quiet.items()}
-        for key in self._doorbell.wait(positions, seconds):
-            quiet[key].behind = True
+        for name in share ^ self._share:
+            model = Supervisor(name, self._connection, self._membership, self._discovery.drop)
+            model = self._supervisors.setdefault(model.keys.input, model)
+            model.is_leaving = name not in share
+            self._turns.add(model)
+        self._share = share
 
-    @contextmanager
-    def _joined(self, *tolerated: type[StoreError]) -> Iterator[None]:
-        """Hold a lease and look for models, on threads that a long step cannot hold up."""
-        check_server(self._connection)
-        membership, leaving = self._membership, threading.Event()
-        chores = membership.renew, membership.discover
-        with suppress(*tolerated):
-            for chore in chores:
-                chore()
-        threads = [
-            threading.Thread(target=_repeat, args=(chore, leaving), daemon=True) for chore in chores
-        ]
-        for thread in threads:
-            thread.start()
-        try:
-            yield
-        finally:
-            leaving.set()
-            for thread in threads:
-                thread.join()
-            for each in self._supervisors.values():
-                if each.job:
-                    each.job.abandon()
-            self._supervisors.clear()
-            with suppress(StoreError):
-                membership.leave()
+    def _tick(self, now: float) -> None:
+        """Quiet models are looked at in turn: a deleted stream or a lost state wakes no reader."""
+        self._tick_at = now + TICK_SECONDS
+        self._audits = self._audits or deque(self._supervisors)
+        for _ in range(min(_AUDITS_PER_TICK, len(self._audits))):
+            if (model := self._supervisors.get(self._audits.popleft())) and model.follower:
+                self._turns.add(model)
+        for model, since in self._turns.running.items():
+            if now - since > _LONG_STEP_SECONDS:
+                self._crew.start(model.note_busy)
 
-
-def _repeat(chore: Callable[[], None], until: threading.Event) -> None:
-    pause = _TICK_SECONDS
-    while not until.wait(pause):
-        started = time.monotonic()
-        try:
-            chore()
-            pause = min(max(_TICK_SECONDS, 50 * (time.monotonic() - started)), 1.0)
-        except StoreError:  # the main loop reports it
-            pause = min(2 * pause, 1.0)
+    def _wind_up(self) -> None:
+        deadline = time.monotonic() + _LAST_STEP_SECONDS
+        for model in self._turns.running:
+            model.abandon()
+        while self._turns.running and (left := deadline - time.monotonic()) > 0:
+            self._crew.take_reports(left)
+        self._crew.dismiss()

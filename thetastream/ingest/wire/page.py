@@ -1,11 +1,11 @@
 """Entries as one buffer and the places of their strings, so that a field costs no Python object."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from thetastream.core.lazy import cached_property
 from thetastream.ingest.table import Places
 from thetastream.schemas.entries import Entry
 

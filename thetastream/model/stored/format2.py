@@ -7,8 +7,12 @@ A model's state is a hash of parts, so that a commit writes only those that chan
     chunk:N            Examples, of a window       margins:N    Margins, of that version
     start              Start, of an open vote      id:ID        PendingRow, as JSON
     step:N             Rows, Configured, Trained   commit_times [count, seconds], as JSON
+    document_end       the published document, from its `design` on
+    index              the parts that a reader of `state` needs with it, between spaces
+    design, summary, latest:N, older:N   what a Dataset names; with "pool:" in front, its pool's
 
-An array is [shape, bytes, type], little-endian. Settings and other documents are as published.
+An array is [shape, bytes, type], little-endian; with no bytes, it is all zeros. Rows and summaries
+may lack the newest features, which were 0 in them. Settings and other documents are as published.
 """
 
 from typing import Any, NamedTuple
@@ -35,7 +39,7 @@ class Examples(Struct):
 
 class Summary(Struct):
     origin: Array
-    factor: Array
+    factor: Array  # its upper triangle, column by column
 
 
 class Tally(Struct):
@@ -57,13 +61,15 @@ class Suspect(Struct):
     column: str
     variance: float
     gaps: int
-    older: Summary | None
+    older: Summary | str | None
 
 
 class Dataset(Struct):
-    design: DesignDocument
-    summary: Summary | None  # of the rows before `latest`; or of a whole window, for its readers
-    latest: Examples | None  # in a window, the rows after its chunks
+    """A string is the name of the part that holds the value."""
+
+    design: DesignDocument | str
+    summary: Summary | str | None  # of the rows before `latest`, but for a window's oldest chunk
+    latest: Examples | list[str] | None  # in a window, the rows after its chunks
     half_life: float | None
     window_size: int | None
     rows: int
@@ -71,6 +77,8 @@ class Dataset(Struct):
     refused: Tally
     traffic: Traffic
     suspects: list[Suspect]
+    oldest: Examples | str | None = None  # a window's oldest chunk
+    loose_rows: int = 0  # how many of a window's `oldest` and `latest` are not in `summary`
 
 
 class Adaptive(Struct, tag=True):
@@ -120,6 +128,13 @@ class DriftWatch(Struct):
     state: Array
 
 
+class Findings(Struct, frozen=True):
+    rows: int  # as of which they hold
+    least: float | None
+    constant: list[int]  # features
+    collinear: list[int]
+
+
 class Learner(Struct):
     settings: Settings
     dataset: Dataset
@@ -129,6 +144,7 @@ class Learner(Struct):
     watch: DriftWatch
     drifts: list[Drift]
     descent: WarmUp | Adaptive | Textbook | Scaled | None
+    findings: Findings | None = None
 
 
 class Pool(Struct):

@@ -17,9 +17,10 @@ from thetastream.model.labels import PendingLabels
 from thetastream.model.learning import new_learner
 from thetastream.model.producers import Producers, Runs
 from thetastream.model.state import Model
-from thetastream.model.stored.codec import Parts, decode, encode
+from thetastream.model.stored.codec import Parts, load_state
 from thetastream.model.stored.format2 import FORMAT, Journal
 from thetastream.model.stored.format2 import Model as StoredModel
+from thetastream.model.stored.values import decode, encode
 from thetastream.model.traffic import Traffic
 from thetastream.schemas.documents import Saved
 from thetastream.schemas.entries import VERSION_PART
@@ -59,8 +60,7 @@ def upgraded(parts: Mapping[str, bytes]) -> Parts:
 
 
 def state_in(parts: Mapping[str, bytes]) -> StoredModel:
-    state: StoredModel = decode(upgraded(parts)["state"], StoredModel)
-    return state
+    return load_state(upgraded(parts))
 
 
 def completed(

@@ -2,7 +2,7 @@
 -- The one commit: state, journal, model, results, rejections and trimming, together or not at all.
 -- Scripts do not roll back, so every check comes before the first write.
 local input, state, results, rejected, model, fault, journal = unpack(KEYS)
-local owner, previous, commit, results_cap, result_count = unpack(ARGV, 1, 5)
+local owner, previous, commit = ARGV[1], ARGV[2], ARGV[3]
 
 -- The fence. A commit that is sent again fails it too, as `previous` has then moved on.
 local fence = redis.call('HMGET', state, 'owner', 'commit')
@@ -18,43 +18,46 @@ for key, expected in pairs({[input] = 'stream', [results] = 'stream', [rejected]
   end
 end
 
-local function publish()
-  for at = 6, 4 + 2 * result_count, 2 do
-    redis.call('XADD', results, 'MAXLEN', results_cap, '*', 'kind', ARGV[at], 'json', ARGV[at + 1])
+-- Some servers limit a request's arguments, so the values come end to end, after their lengths.
+-- A length of "-" stands for a large value, which has an argument to itself.
+local lengths, packed, at, large = string.gmatch(ARGV[4], '%S+'), ARGV[5], 0, 5
+local function value()
+  local length = tonumber(lengths())
+  if not length then
+    large = large + 1
+    return ARGV[large]
   end
-end
-if commit == previous then -- only progress: the state stands
-  publish()
-  redis.call('HSET', state, 'progress_at', redis.call('TIME')[1])
-  return 1
+  at = at + length
+  return string.sub(packed, at - length + 1, at)
 end
 
-local at = 6 + 2 * result_count
-local snapshot, keep_from, rejected_cap, restarts_journal, records = unpack(ARGV, at, at + 4)
-at = at + 5
-if restarts_journal == '1' then
+local snapshot, keep_from, results_cap, rejected_cap = value(), value(), value(), value()
+if value() == '1' then
   redis.call('DEL', journal)
 end
-for _ = 1, tonumber(records) do -- first, as Redis checks that these ids rise
-  redis.call('XADD', journal, ARGV[at], 'record', ARGV[at + 1])
-  at = at + 2
+for _ = 1, tonumber(value()) do -- first, as Redis checks that these ids rise
+  redis.call('XADD', journal, value(), 'record', value())
 end
-publish()
-local rejections = ARGV[at]
-at = at + 1
-for _ = 1, tonumber(rejections) do
-  redis.call('XADD', rejected, 'MAXLEN', '~', rejected_cap, '*', 'entry', ARGV[at],
-    'row', ARGV[at + 1], 'field', ARGV[at + 2], 'reason', ARGV[at + 3], 'value', ARGV[at + 4])
-  at = at + 5
-end
-for i = at, #ARGV, 2 do
-  if ARGV[i + 1] == '' then
-    redis.call('HDEL', state, ARGV[i])
+for _ = 1, tonumber(value()) do
+  local name, part = value(), value()
+  if part == '' then
+    redis.call('HDEL', state, name)
   else
-    redis.call('HSET', state, ARGV[i], ARGV[i + 1])
+    redis.call('HSET', state, name, part)
   end
 end
+snapshot = snapshot .. redis.call('HGET', state, 'document_end')
+for _ = 1, tonumber(value()) do
+  local kind, described, reply = value(), value(), value()
+  local json = string.sub(described == '' and snapshot or described, 1, -2) .. ',' .. string.sub(reply, 2)
+  redis.call('XADD', results, 'MAXLEN', results_cap, '*', 'kind', kind, 'json', json)
+end
+for _ = 1, tonumber(value()) do
+  redis.call('XADD', rejected, 'MAXLEN', '~', rejected_cap, '*', 'entry', value(), 'row', value(),
+    'field', value(), 'reason', value(), 'value', value())
+end
 redis.call('HSET', state, 'commit', commit)
+redis.call('HDEL', state, 'running', 'deaths', 'progress')
 redis.call('SET', model, snapshot)
 redis.call('DEL', fault)
 if keep_from ~= '' then

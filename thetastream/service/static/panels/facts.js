@@ -57,8 +57,9 @@ function notices({ model, rows, pinned, drift, warnings }, { health, message }) 
   ].filter(Boolean);
 }
 
-function figures({ rows, rejected, J, J_min, J_covers, metrics }, { backlog }) {
-  const least = J_min === null ? `over ${J_covers}` : `minimum ${number(J_min)}`;
+function figures({ rows, rejected, J, J_min, J_covers, solved_as_of, metrics }, { backlog }) {
+  const lag = solved_as_of ? ` as of row ${whole(solved_as_of)}` : "";
+  const least = J_min === null ? `over ${J_covers}` : `minimum ${number(J_min)}${lag}`;
   const baseline = `baseline ${number(metrics.recent_baseline_rmse, 4)}`;
   return [
     ["Rows learned", whole(rows), `${whole(rejected)} rejected`],

@@ -1,0 +1,64 @@
+"""Watching many quiet streams, at a cost for each entry that does not grow with their number."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+
+from thetastream.errors import StoreError
+from thetastream.store.connection import Connection
+from thetastream.store.doorbell import Doorbell
+from thetastream.workers.crew import Crew, Report
+
+_STREAMS_A_WATCH = 48
+_ROUND_SECONDS = 2.0  # all watches end together, so that small ones are merged
+_SPARE_WATCHES, _BRIEF_SECONDS = 8, 0.01
+
+
+class Lookout:
+    """A watch is one blocking read. It ends when one of its streams rings, and is set again."""
+
+    def __init__(self, connection: Connection, crew: Crew, ring: Callable[[str], None]) -> None:
+        self._doorbell, self._crew, self._ring = Doorbell(connection), crew, ring
+        self._quiet: dict[str, str] = {}  # each stream, and the id that it has been read to
+        self._watched: set[str] = set()
+        self._unwatched: set[str] = set()
+        self._watches = 0
+
+    def add(self, key: str, position: str) -> None:
+        self._quiet[key] = position
+        if key not in self._watched:
+            self._unwatched.add(key)
+
+    def remove(self, key: str, for_good: bool = False) -> None:
+        self._quiet.pop(key, None)
+        self._unwatched.discard(key)
+        if for_good:
+            self._doorbell.forget(key)
+
+    def set_watches(self) -> None:
+        while self._unwatched:
+            count = min(len(self._unwatched), _STREAMS_A_WATCH)
+            keys = [self._unwatched.pop() for _ in range(count)]
+            is_crowded = self._watches > len(self._quiet) // _STREAMS_A_WATCH + _SPARE_WATCHES
+            left = _ROUND_SECONDS - time.monotonic() % _ROUND_SECONDS
+            seconds = _BRIEF_SECONDS if is_crowded and count < _STREAMS_A_WATCH else left
+            self._watched.update(keys)
+            self._watches += 1
+            self._crew.start(partial(self._watch, {key: self._quiet[key] for key in keys}, seconds))
+
+    def _watch(self, positions: dict[str, str], seconds: float) -> Report:
+        end, rung = time.monotonic() + seconds, set[str]()
+        try:
+            while not rung and (left := end - time.monotonic()) > 0:
+                rung = self._doorbell.wait(positions, max(left, 0.001))
+        except StoreError:  # each model finds out for itself, and backs off
+            rung = set(positions)
+        return partial(self._ended, positions, rung)
+
+    def _ended(self, positions: dict[str, str], rung: set[str]) -> None:
+        self._watches -= 1
+        self._watched.difference_update(positions)
+        self._unwatched.update(key for key in positions if key in self._quiet)
+        for key in rung:
+            if self._quiet.get(key) == positions[key]:  # or it has been read since
+                self._ring(key)
