@@ -1,11 +1,18 @@
 """A TCP proxy on loopback that does to connections what a bad network does."""
 
+import io
+import math
 import socket
 import threading
+import time
+from collections import Counter
 from contextlib import suppress
 
 COMMIT = b"The one commit"  # scripts are sent whole, so this marks a worker's commit
 PUSH = b"\r\nXADD\r\n"
+# No such command. The server's own error comes in its turn, and aborts any transaction.
+_REFUSED = b"*1\r\n$18\r\ntoo-many-arguments\r\n"
+_PIECE_BYTES = 8192
 
 
 class Trap:
@@ -16,12 +23,33 @@ class Trap:
         self.sprung, self.opened, self.answered = (threading.Event() for _ in range(3))
 
 
+class _Paced(io.RawIOBase):
+    """Reads a socket a piece at a time, and calls `pace` with the size of each."""
+
+    def __init__(self, source, pace):
+        self._source, self._pace = source, pace
+
+    def readable(self):
+        return True
+
+    def readinto(self, buffer):
+        self._pace(size := self._source.recv_into(buffer[:_PIECE_BYTES]))
+        return size
+
+
 class Proxy:
-    def __init__(self, server_port):
-        self._server_port = server_port
+    """`bytes_per_second` is towards the server only, and all connections share it."""
+
+    def __init__(self, server_port, bytes_per_second=None, most_arguments=math.inf):
+        self._server_port, self._most_arguments = server_port, most_arguments
+        self._bytes_per_second, self._link_free_at = bytes_per_second, 0.0
         self._listener = socket.create_server(("127.0.0.1", 0))
+        if bytes_per_second:  # or loopback's buffers would take megabytes off the sender at once
+            self._listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2 * _PIECE_BYTES)
+            self._listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 1460)
         self.url = f"redis://127.0.0.1:{self._listener.getsockname()[1]}"
         self.connections = 0  # how many were ever attempted
+        self.bytes, self.commands = 0, Counter()  # of the requests that were let through
         self._clients, self._traps, self._lock = set(), [], threading.Lock()
         _in_background(self._accept)
 
@@ -89,12 +117,27 @@ class Proxy:
         return server
 
     def _forward(self, client, server):
-        with client.makefile("rb") as incoming:
-            while request := _read_request(incoming):
+        raw = _Paced(client, self._pace) if self._bytes_per_second else client.makefile("rb", 0)
+        with io.BufferedReader(raw) as incoming:
+            while parts := _read_request(incoming):
+                if int(parts[0][1:]) > self._most_arguments:
+                    server.sendall(_REFUSED)
+                    continue
+                request = b"".join(parts)
+                with self._lock:
+                    self.bytes += len(request)
+                    self.commands[parts[2].strip().decode().upper()] += 1
                 if trap := self._trap_for(request):
                     self._spring(trap, request, client)
                 else:
                     server.sendall(request)
+
+    def _pace(self, size):
+        with self._lock:
+            now = time.monotonic()
+            self._link_free_at = max(self._link_free_at, now) + size / self._bytes_per_second
+            pause = self._link_free_at - now
+        time.sleep(pause)
 
     def _spring(self, trap, request, client):
         trap.sprung.set()
@@ -113,14 +156,14 @@ class Proxy:
 
 
 def _read_request(incoming):
-    """One whole command, an array of strings; nothing if the connection has ended."""
+    """The lines of one whole command, an array of strings; none if the connection has ended."""
     parts = [incoming.readline()]
     with suppress(ValueError):
         for _ in range(int(parts[0][1:])):
             parts.append(incoming.readline())
             parts.append(incoming.read(int(parts[-1][1:]) + 2))
-        return b"".join(parts)
-    return b""
+        return parts
+    return []
 
 
 def _copy(source, sink):

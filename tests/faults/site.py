@@ -40,8 +40,8 @@ class Site(ExitStack):
     def start_worker(self, url=None):
         return self._start("workers", *THETASTREAM, "worker", "--redis", url or self.url)
 
-    def proxy(self):
-        proxy = Proxy(self.port)
+    def proxy(self, **options):
+        proxy = Proxy(self.port, **options)
         self.callback(proxy.close)
         return proxy
 
