@@ -2,6 +2,7 @@
 
 import re
 from contextlib import ExitStack
+from functools import partial
 from urllib.parse import quote, urlencode
 
 import redis
@@ -75,6 +76,15 @@ class Servers(ExitStack):
         node = self._cluster_node()
         self._await_agreement()
         return node
+
+    def replicate(self, primary):
+        """A new node of the Cluster, once every node knows whose replica it is."""
+        replica = self.grow()
+        replica.execute_command("CLUSTER", "REPLICATE", primary.id)
+        eventually(lambda: replica.info()["master_link_status"] == "up")
+        for node in self.nodes:
+            eventually(partial(node.execute_command, "CLUSTER", "REPLICAS", primary.id))
+        return replica
 
     def sentinel(self):
         primary = self._data_node()
