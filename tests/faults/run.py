@@ -15,23 +15,18 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
 import redis
 
 from tests.faults.proxy import COMMIT, PUSH
 from tests.faults.site import Site, kill
+from tests.faults.traffic import MODELS, TRAINED, Trainer, produce
 from tests.support.processes import eventually
 from thetastream import Client
 from thetastream.workers.membership import LEASE_SECONDS
 
-MODELS = {
-    "auto": {},
-    "constant": {"alpha": 1e-6},  # slow to forget, so that θ shows a wrong row from long ago
-    "decaying": {"alpha": 0.01, "schedule": "1/t"},
-    "momentum": {"alpha": 1e-7, "momentum": 0.9, "scale": True},
-}
-ROWS_PER_PUSH = 250
 SECONDS_PER_FAULT = 1.0
+FAULTS_PER_TRAIN = 8
+STEPS_PER_TRAIN = 50_000_000  # a few seconds
 
 
 class Saboteur:
@@ -116,61 +111,70 @@ class Saboteur:
         self.timers[-1].start()
 
 
-def produce(model, rows, seed, progress, over):
-    """Push at least `rows` rows in step with the faults, and a trickle while they are held up."""
-    generator, sent = np.random.default_rng(seed), 0
-    while sent < rows or not over.is_set():
-        X = generator.normal(size=(ROWS_PER_PUSH, 3))
-        sent += model.push(X, 1 + X @ [2, -3, 0.5] + generator.normal(size=ROWS_PER_PUSH))
-        over.wait(0.01 if sent < rows * progress() else 0.2)
-    return sent
-
-
-def follow_versions(site, over):
-    """Every version of each model. Results are capped, so they are read as they come."""
+def follow_versions(site, replies, over):
+    """Every version of each model. Results do not last, so they are read as they come."""
     after = {site.stream(name).key("results").encode(): "0" for name in MODELS}
     versions = {name: [] for name in MODELS}
     while True:
-        is_last_look = over.wait(0.2)
+        is_last_look = over.wait(0.1)
         with suppress(redis.ConnectionError, redis.TimeoutError):
             for key, entries in site.raw.xread(after):
                 after[key] = entries[-1][0]
-                for result in (json.loads(fields[b"json"]) for _, fields in entries):
-                    versions[result["model"]].append(result["version"])
+                for _, fields in entries:
+                    if fields[b"kind"] in (b"update", b"reply"):  # other kinds repeat a version
+                        result = json.loads(fields[b"json"])
+                        versions[result["model"]].append(result["version"])
+                        if (result["model"], result["kind"]) == (TRAINED, "reply"):
+                            replies[result["request"]] = result
             if is_last_look:
                 return versions
 
 
-def replay(site, name):
-    """What one undisturbed worker makes of a copy of the model's stream."""
+def replay(site, name, given_up):
+    """What one undisturbed worker makes of a copy of the stream, less the commands given up.
+
+    Those are known by their senders, since a command that was sent again has several ids.
+    """
     copy, after = site.stream(f"replay-{name}"), "-"
     while entries := site.raw.xrange(site.stream(name).key("input"), after, count=500):
         with site.raw.pipeline(transaction=False) as pipeline:
             for _, fields in entries:
-                pipeline.xadd(copy.key("input"), fields)
+                if (b"%(_producer)s:%(_seq)s" % fields).decode() not in given_up:
+                    pipeline.xadd(copy.key("input"), fields)
             pipeline.execute()
         after = b"(" + entries[-1][0]
     return copy.drain()
 
 
-def fault_run(folder, faults, rows, seed, workers=3):
-    """Raises AssertionError if anything was lost or doubled. Returns the faults and the models."""
+def fault_run(folder, faults, rows, seed, workers=3, steps_per_train=STEPS_PER_TRAIN):
+    """Raises AssertionError if anything was lost or doubled.
+
+    Returns the faults, the models, and how many trains ended with each status.
+    """
     struck, faults_over, run_over = Counter(), threading.Event(), threading.Event()
     with Site(folder) as site, ThreadPoolExecutor(len(MODELS) + 1) as threads:
         try:
             saboteur = Saboteur(site, workers, seed)
             client = site.enter_context(Client(saboteur.producers_proxy.url, patience=60))
-            watcher = threads.submit(follow_versions, site, run_over)
+            trainer = Trainer(steps_per_train)
+            watcher = threads.submit(follow_versions, site, trainer.replies, run_over)
             eventually(lambda: client.workers() == workers)
             producers = {}
-            for number, (name, options) in enumerate(MODELS.items()):
-                client.model(name).configure(mode="sgd", keep=2**40, **options)
-                share = client.model(name), rows / len(MODELS), [seed, number]
+            for number, (name, traffic) in enumerate(MODELS.items()):
+                client.model(name).configure(mode="sgd", keep=2**40, **traffic.options)
+                share = client.model(name), rows, [seed, number], trainer
                 producers[name] = threads.submit(
                     produce, *share, lambda: (struck.total() + 1) / faults, faults_over
                 )
             schedule, misses = saboteur.schedule(), 0
             while struck.total() < faults:
+                # Most faults start a train afresh, so without a lull none might ever end.
+                eventually(
+                    lambda: (
+                        saboteur.supervise()
+                        or trainer.ended() >= struck.total() // FAULTS_PER_TRAIN
+                    )
+                )
                 fault = next(schedule)
                 hit = fault()
                 struck[fault.__name__] += hit
@@ -192,6 +196,7 @@ def fault_run(folder, faults, rows, seed, workers=3):
             wrong = [pair for pair in enumerate(versions, 1) if pair[0] != pair[1]]
             assert not wrong, "{}: where version {} was due, {} came".format(name, *wrong[0])
             assert len(versions) == models[name].version, f"{name}: versions are missing"
+        trains, given_up = trainer.outcomes()
         assert "Traceback" not in site.workers_log(), site.workers_log()
         for worker in saboteur.workers:
             worker.terminate()
@@ -200,9 +205,9 @@ def fault_run(folder, faults, rows, seed, workers=3):
         for name, model in models.items():
             counts = model.rows, model.lost, model.rejected
             assert counts == (sent[name], 0, 0), f"{name}: sent {sent[name]}, counted {counts}"
-            theta = replay(site, name).theta
+            theta = replay(site, name, given_up if name == TRAINED else ()).theta
             assert model.theta == theta, f"{name}: θ is {model.theta}, and replays as {theta}"
-    return struck, models
+    return struck, models, trains
 
 
 def main():
@@ -211,11 +216,14 @@ def main():
     parser.add_argument("--rows", type=int, default=5_000_000)
     parser.add_argument("--seed", type=int, default=1)
     with tempfile.TemporaryDirectory() as folder:
-        struck, models = fault_run(Path(folder), **vars(parser.parse_args()))
+        struck, models, trains = fault_run(Path(folder), **vars(parser.parse_args()))
     for fault, count in sorted(struck.items()):
         print(f"{count:>4} × {fault.replace('_', ' ')}")
+    for status, count in sorted(trains.items()):
+        print(f"{count:>4} × a train that ended as {status}")
     for name, model in models.items():
-        print(f"{name}: {model.rows:,} rows in {model.version:,} versions, θ = {model.theta['y']}")
+        size = f"{model.rows:,} rows of {len(model.features)} features"
+        print(f"{name}: {size} in {model.version:,} versions, θ starts {model.theta['y'][:4]}")
     print("Each θ equals its replay bit for bit, and no version is missing or repeated.")
 
 
