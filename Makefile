@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo up test faults lint bench accuracy constraints
+.PHONY: demo up test faults lint bench neighbours accuracy constraints
 
 demo: .venv/.has-product
 	$(BIN)/thetastream demo --once
@@ -25,6 +25,9 @@ lint: .venv/.has-lint
 
 bench: .venv/.has-bench
 	$(BIN)/python -m benchmarks
+
+neighbours: .venv/.has-test
+	$(BIN)/python -m benchmarks.neighbours
 
 accuracy: .venv/.has-bench
 	$(BIN)/python -m benchmarks.accuracy
