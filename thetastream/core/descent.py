@@ -17,6 +17,10 @@ _PATH_NUMBERS = 10_000
 _PATIENCE = 20  # passes with no new low before an open-ended run gives up
 
 
+class StoppedError(Exception):
+    """The work is to go no further. The message says why."""
+
+
 @dataclass(frozen=True)
 class Stop:
     limit: int
@@ -70,8 +74,12 @@ def descend(
         ceiling = max(run.J, J.cost(np.zeros_like(start)))
         lowest, lowest_at = math.inf, 0
         while run.iterations < stop.limit:
-            before, theta = run.J, next(steps)
-            run.advance(theta, J.cost(theta))
+            try:
+                before, theta = run.J, next(steps)
+                run.advance(theta, J.cost(theta))
+            except StoppedError:
+                run.outcome = "cancelled"
+                return run
             if not math.isfinite(run.J):
                 break
             if not carry_on(run):

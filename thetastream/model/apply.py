@@ -6,12 +6,13 @@ from typing import cast
 
 from rpds import List
 
+from thetastream.core.descent import StoppedError
 from thetastream.errors import InputError, suggestion
 from thetastream.ingest.names import repeated
 from thetastream.ingest.wire.batch import Batch
 from thetastream.model import report
 from thetastream.model.commands import COMMANDS, Done, Request
-from thetastream.model.context import Context, Sources, StoppedError
+from thetastream.model.context import Context, Sources
 from thetastream.model.findings import with_findings
 from thetastream.model.learning import concluded
 from thetastream.model.pooling import pooled

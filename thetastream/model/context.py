@@ -9,10 +9,6 @@ from thetastream.model.stored.format2 import Journal
 from thetastream.schemas.documents import Reply, Unsent
 
 
-class StoppedError(Exception):
-    """The command is to go no further. The message says why."""
-
-
 class Sources(Protocol):
     """All that learning rows needs."""
 

@@ -8,7 +8,7 @@ import numpy as np
 from thetastream.design.design import Design
 from thetastream.design.terms import Undecided
 from thetastream.errors import InputError
-from thetastream.ingest.rows import Refusal
+from thetastream.ingest.rows import Refusal, Rows
 from thetastream.model.context import Context
 from thetastream.model.learner import Learner
 from thetastream.model.learning import concluded, new_learner
@@ -28,7 +28,10 @@ def relearned(
     old, settings = model.learner, wanted.settings
     new = replace(wanted, learner=new_learner(settings), provisional=None)
     for rows in wanted.buffer(context):
-        new, _ = new.learning(rows)
+        new, rejections = new.learning(rows)
+        if rejections and old.dataset.learned:  # a slip in a name need not wait for the last row
+            final = new.learner.design.for_targets if new.provisional else new.learner.design
+            _check_are_kept(rows.at(old.design.check(rows)[0].places), final, may_refuse)
     new = replace(new, learner=concluded(new.learner))
     found, unbroken, refused = _compare(model, new.learner.design, context, may_refuse)
     departed, reach = max(0, old.dataset.learned - found), new.learner.dataset.reach
@@ -70,13 +73,17 @@ def _compare(
         assert ids is not None
         ms, sequence, _ = ids.T
         unbroken += int(((ms > gap_ms) | ((ms == gap_ms) & (sequence > gap_sequence))).sum())
-        for refusal in design.check(rows.at(learned.places))[1]:
-            if not may_refuse(refusal):
-                _refuse(refusal.column, refusal.reason, design)
+        _check_are_kept(rows.at(learned.places), design, may_refuse)
     for term in design.terms if found and design.spec.features else ():
         if isinstance(term, Undecided) and term.column not in old.design.columns:
             _refuse(term.column, "no buffered row has a value for it", design)
     return found, unbroken, refused
+
+
+def _check_are_kept(rows: Rows, design: Design, may_refuse: Callable[[Refusal], bool]) -> None:
+    for refusal in design.check(rows)[1]:
+        if not may_refuse(refusal):
+            _refuse(refusal.column, refusal.reason, design)
 
 
 def _refuse(column: str, reason: str, design: Design) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from thetastream.core import batch
 from thetastream.core.blocks import Blocks
 from thetastream.core.cost import Cost
-from thetastream.core.descent import Run, Stop, descend
+from thetastream.core.descent import Run, Stop, StoppedError, descend
 from thetastream.core.diagnosis import diagnose
 from thetastream.core.epochs import Passes
 from thetastream.core.examples import Array
@@ -64,7 +64,10 @@ class Trainer:
             J, start, steps, self._stop, lambda run: carry_on(run, lambda: self._reply(run, used))
         )
 
-        limit = stable_rate() if rule and run.outcome != "converged" else math.inf
+        try:
+            limit = stable_rate() if rule and run.outcome != "converged" else math.inf
+        except StoppedError:  # in its own pass over the rows
+            rule, limit, run.outcome = None, math.inf, "cancelled"
         overshoots = rule and not rule.decay and rule.alpha > limit
         is_exact_bound = not is_stepwise and objective.loss.is_quadratic
         if overshoots and is_exact_bound and run.rose_at and run.outcome != "cancelled":

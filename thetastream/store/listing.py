@@ -10,7 +10,7 @@ from thetastream.schemas.limits import MODEL_NAME
 from thetastream.store.connection import Connection
 from thetastream.store.keys import INPUT_PATTERN, MODELS, NEW_MODELS, Keys, model_of
 
-_KEYS_A_PAGE = 2500
+_KEYS_A_PAGE = 1000
 _NAMES_A_CALL = _ANNOUNCEMENTS_KEPT = 1000
 
 

@@ -8,10 +8,10 @@ from typing import Any
 from thetastream.client.commands import to_wire
 from thetastream.client.sending import stamp_of
 from thetastream.client.waiting import Results
+from thetastream.core.descent import StoppedError
 from thetastream.ingest.wire.batch import Batch
 from thetastream.ingest.wire.page import Page
 from thetastream.model.apply import Applied, Read, addressed, apply
-from thetastream.model.context import StoppedError
 from thetastream.model.stored.format2 import Journal
 from thetastream.schemas.documents import Reply, Unsent
 from thetastream.schemas.entries import START, command_of, id_order

@@ -35,6 +35,10 @@ class Lookout:
         if for_good:
             self._doorbell.forget(key)
 
+    @property
+    def has_unwatched(self) -> bool:
+        return bool(self._unwatched)
+
     def set_watches(self) -> None:
         while self._unwatched:
             count = min(len(self._unwatched), _STREAMS_A_WATCH)

@@ -1,12 +1,14 @@
-"""The worker's loop: take on the models that are its own, and give a step to those with work.
+"""The worker: take on the models that are its own, and give a step to those with work.
 
-The loop itself never waits for Redis or for a model. Its crew does.
+Planning never waits for Redis or for a model: the crew does.
 """
 
 import logging
+import math
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -34,7 +36,7 @@ class Worker:
 
     def __init__(self, url: str | Connection | None = None) -> None:
         compile_kernels()
-        self._connection, self._crew, self._turns = Connection.to(url), Crew(), Turns()
+        self._connection, self._crew, self._turns = Connection.to(url), Crew(self._plan), Turns()
         self._membership = Membership(self._connection)
         self._discovery = Discovery(self._connection, self._crew.wake)
         self._lookout = Lookout(self._connection, self._crew, self._ring)
@@ -42,6 +44,7 @@ class Worker:
         self._share: frozenset[str] = frozenset()
         self._audits: deque[str] = deque()
         self._tick_at = self._watch_at = 0.0
+        self._is_over: Callable[[], bool] = bool
 
     def run(self, stop: threading.Event) -> None:
         """Serve until `stop` is set. Redis must answer at the start; later it is waited for."""
@@ -49,25 +52,16 @@ class Worker:
             logger.info(
                 "worker %s is serving %s", self._membership.worker, self._connection.address
             )
-            try:
-                self._crew.start(self._scan_all)
-                while not stop.is_set():
-                    self._turn()
-            finally:
-                self._wind_up()
+            self._crew.start(self._scan_all)
+            self._serve(until=stop.is_set)
 
     def drain(self) -> None:
         """Serve until nothing is left to do."""
         with joined(self._connection, self._membership, self._discovery):
-            try:
-                self._discovery.scan_all()
-                self._reassign()
-                while self._turns:
-                    if not self._membership.has_lease():
-                        self._membership.renew()  # or fail
-                    self._turn()
-            finally:
-                self._wind_up()
+            self._membership.renew()
+            self._discovery.scan_all()
+            self._reassign()
+            self._serve(until=lambda: not self._turns)
 
     @property
     def is_busy(self) -> bool:
@@ -79,25 +73,39 @@ class Worker:
         with suppress(StoreError):
             self._discovery.scan_all()
 
-    def _turn(self) -> None:
+    def _serve(self, until: Callable[[], bool]) -> None:
+        self._is_over = until
+        try:
+            self._crew.oversee(until)
+        finally:
+            with self._crew.lock:
+                self._is_over, under_way = lambda: True, list(self._turns.running)
+            for model in under_way:
+                model.abandon()
+            with self._crew.lock:
+                self._crew.lock.wait_for(lambda: not self._turns.running, _LAST_STEP_SECONDS)
+            self._crew.dismiss()
+
+    def _plan(self) -> float:
+        """Start whatever is due. Returns when more may be."""
+        now = time.monotonic()
+        if self._is_over():
+            return -math.inf
         self._reassign()
         if not self._membership.has_lease():
-            self._crew.take_reports(TICK_SECONDS / 5)
-            return
-        if (now := time.monotonic()) >= self._tick_at:
+            return now + TICK_SECONDS / 5
+        if now >= self._tick_at:
             self._tick(now)
         if model := self._turns.next():
             self._lookout.remove(model.keys.input)
             self._crew.start(partial(self._step, model))
         # A stream that has just rung is soon quiet again, and can then share its fellows' watch.
-        open_at = self._turns.open_at()
-        if now >= min(open_at, self._watch_at):
+        if now >= min(self._turns.open_at(), self._watch_at) or not self._lookout.has_unwatched:
             self._lookout.set_watches()
-            self._watch_at = float("inf")
-        elif self._watch_at == float("inf"):
-            self._watch_at = now + _UNWATCHED_SECONDS
-        due_at = min(self._tick_at, self._watch_at, self._turns.due_at())
-        self._crew.take_reports(min(due_at, open_at if open_at > now else due_at) - now)
+            self._watch_at = math.inf
+        else:
+            self._watch_at = min(self._watch_at, now + _UNWATCHED_SECONDS)
+        return min(self._tick_at, self._watch_at, self._turns.due_at())
 
     def _step(self, model: Supervisor) -> Report:
         model.release() if (is_leaving := model.is_leaving) else model.work()
@@ -106,7 +114,7 @@ class Worker:
     def _stepped(self, model: Supervisor, has_left: bool) -> None:
         del self._turns.running[model]
         if has_left and model.is_leaving:
-            model.due_at = float("inf")
+            model.due_at = math.inf
             del self._supervisors[model.keys.input]
             self._lookout.remove(model.keys.input, for_good=True)
         elif has_left or model.is_leaving:
@@ -139,11 +147,3 @@ class Worker:
         for model, since in self._turns.running.items():
             if now - since > _LONG_STEP_SECONDS:
                 self._crew.start(model.note_busy)
-
-    def _wind_up(self) -> None:
-        deadline = time.monotonic() + _LAST_STEP_SECONDS
-        for model in self._turns.running:
-            model.abandon()
-        while self._turns.running and (left := deadline - time.monotonic()) > 0:
-            self._crew.take_reports(left)
-        self._crew.dismiss()
