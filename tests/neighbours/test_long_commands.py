@@ -11,7 +11,7 @@ from tests.support.answers import A_THETA, ENDLESS, A
 from tests.support.processes import eventually
 from tests.support.streams import Stream
 from thetastream import InputError, fit
-from thetastream.core import blocks
+from thetastream.core import blocks, sparse
 from thetastream.model import commands, spooling
 
 
@@ -40,7 +40,7 @@ def shops(count, levels):
 @pytest.mark.parametrize("levels", [3, 40])
 def test_a_run_over_spooled_blocks_is_the_run_over_one_array(stream, monkeypatch, levels, options):
     rows, meaning = shops(3000, levels), {"categorical": ["shop"], "half_life": 2000}
-    monkeypatch.setattr(spooling, "_DENSEST", 0)
+    monkeypatch.setattr(sparse, "_DENSEST", 0)
     expected = fit(rows, **meaning, **options)
     monkeypatch.undo()
     monkeypatch.setattr(commands, "_HELD_BYTES", 20_000)

@@ -6,6 +6,7 @@ from pytest import approx  # noqa: PT013
 
 from tests.support.streams import Stream
 from tests.topologies.load import running
+from thetastream import fit
 from thetastream.core import least_squares
 from thetastream.workers.worker import Worker
 
@@ -120,3 +121,17 @@ def test_a_commit_does_not_copy_the_oldest_entry(worker, client, raw):
         assert (model.sync().lost, model.backlog()) == (0, 0)
     assert calls(raw, "xinfo|groups") >= 5
     assert calls(raw, "xinfo|stream") == 0
+
+
+@pytest.mark.parametrize("options", [{"window": 20_000}, {"loss": "huber", "mode": "batch"}])
+def test_a_window_of_levels_is_kept_sparse(raw, redis_url, options):
+    stream, shops = Stream(raw, redis_url), np.arange(8000) % 100
+    rows = {"shop": shops, "y": shops % 7 + numbers(8000, 1)[1]}
+    stream.send("configure", categorical=["shop"], **options)
+    stream.model.push(rows)
+    stream.drain()
+    assert raw.memory_usage(stream.key("state"), samples=0) < 8000 * 100 * 8 / 4
+    model = stream.learn({"shop": 3, "y": 3})
+    every = {"shop": [*shops, 3], "y": [*rows["y"], 3]}
+    expected = fit(every, categorical=["shop"], loss=options.get("loss", "squared"))
+    assert model.theta["y"] == approx(expected.theta["y"], abs=1e-5)

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from thetastream.core.examples import Array, Examples
+from thetastream.core.examples import Examples
 from thetastream.core.lazy import cached_property
 from thetastream.core.rule import Scaling
+from thetastream.core.sparse import dense, is_sparse, joined
 
 _DENSE_CELLS = 2**20
 _GATHERED_BYTES = 12 * 2**20
@@ -17,7 +17,7 @@ _GATHERED_BYTES = 12 * 2**20
 
 @dataclass(frozen=True)
 class Blocks:
-    """A block's X may be one of SciPy's sparse arrays, which multiply as NumPy's do."""
+    """A block may be sparse."""
 
     loaders: Sequence[Callable[[], Examples]]
     sizes: Sequence[int]
@@ -41,7 +41,7 @@ class Blocks:
     def whole(self) -> Examples | None:
         """All the rows, if they are at hand as one dense block."""
         rows = self.loaders[0]() if len(self.loaders) == 1 else None
-        return rows if rows is not None and isinstance(rows.X, np.ndarray) else None
+        return rows if rows is not None and not is_sparse(rows) else None
 
     @cached_property
     def weight(self) -> float:
@@ -54,9 +54,8 @@ class Blocks:
 
     def dense(self, shuffler: np.random.Generator | None = None) -> Iterator[Examples]:
         for rows in self.pieces(shuffler):
-            X: Any = rows.X
-            X = X if isinstance(X, np.ndarray) else X.toarray()
-            yield replace(rows, X=self.scaling.features(X) if self.scaling else X)
+            full = dense(rows, self.d)
+            yield replace(full, X=self.scaling.features(full.X)) if self.scaling else full
 
     def pieces(self, shuffler: np.random.Generator | None = None) -> Iterator[Examples]:
         """As stored, and each small enough to be made dense."""
@@ -88,14 +87,4 @@ class Blocks:
         ranks, starts = wanted.argsort(), np.cumsum([0, *self.sizes])
         each = np.split(wanted[ranks], wanted[ranks].searchsorted(starts[1:-1]))
         found = zip(self._stored(), each, starts.tolist(), strict=False)
-        return joined([rows[own - start] for rows, own, start in found])[ranks.argsort()]
-
-
-def joined(parts: Sequence[Examples]) -> Examples:
-    """`Examples.join`, for sparse blocks too."""
-    if all(isinstance(part.X, np.ndarray) for part in parts):
-        return Examples.join(parts)
-    from scipy import sparse
-
-    X: Array = sparse.vstack([sparse.csr_array(part.X) for part in parts], format="csr")
-    return replace(Examples.join([replace(part, X=part.Y[:, :0]) for part in parts]), X=X)
+        return joined([rows[own - start] for rows, own, start in found], self.d)[ranks.argsort()]

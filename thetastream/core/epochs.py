@@ -13,6 +13,7 @@ from thetastream.core.cost import Cost
 from thetastream.core.examples import Array, Examples, predict
 from thetastream.core.objective import gradient, shrink
 from thetastream.core.rule import StepRule
+from thetastream.core.sparse import is_sparse
 from thetastream.core.textbook import Textbook
 
 
@@ -52,7 +53,7 @@ class Passes:
 
         @lru_cache(maxsize=1 if self.rows.whole else 0)
         def whitened(rows: Examples) -> Array:
-            is_dense = isinstance(rows.X, np.ndarray)  # or else centring would fill it
+            is_dense = not is_sparse(rows)  # or else centring would fill it
             X = quadratic.standardising.features(rows.X) if is_dense else rows.X
             Z: Array = X @ (rotation if is_dense else to_raw)[1:]
             Z += (rotation if is_dense else to_raw)[0]

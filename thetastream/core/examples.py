@@ -1,7 +1,7 @@
 """Checked rows, ready to learn from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import repeat
 from typing import Any
 
@@ -32,11 +32,6 @@ class Examples:
 
     def each_weight(self) -> Array:
         return np.ones(len(self)) if self.weights is None else self.weights
-
-    def widened(self, d: int) -> "Examples":
-        """With zeros for any of d features that it lacks."""
-        lacking = d - self.X.shape[1]
-        return replace(self, X=np.pad(self.X, [(0, 0), (0, lacking)])) if lacking else self
 
     @classmethod
     def join(cls, parts: Sequence["Examples"]) -> "Examples":

@@ -4,13 +4,16 @@ In both, what is old never changes, and so is stored once. It may lack the newes
 """
 
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
+from thetastream.core.blocks import Blocks
 from thetastream.core.examples import Examples
 from thetastream.core.feature_map import FeatureMap
 from thetastream.core.lazy import cached_property
 from thetastream.core.outline import Outline
+from thetastream.core.sparse import compact, dense, joined
 from thetastream.core.summary import Summary
 
 WIDE = 128  # from this many features on, work that costs d² or more is put off where it can be
@@ -73,23 +76,28 @@ class Window:
     """The last rows. Their summary is made afresh, so a row that leaves leaves no trace."""
 
     size: int
-    chunks: dict[int, Examples]  # by number
+    chunks: dict[int, Examples]  # by number; they may be sparse
     latest: Examples  # the newest rows: less than a chunk
-    settled: Summary  # of all chunks but the oldest, which is partly out
+    _inner: "_Inner"
 
     @classmethod
     def of(cls, size: int, chunks: dict[int, Examples], latest: Examples) -> "Window":
-        d, inner = latest.X.shape[1], list(chunks.values())[1:]
-        if not inner:
-            return cls(size, chunks, latest, Summary.empty(latest.Y.shape[1]))
-        rows = Examples.join([chunk.widened(d) for chunk in inner])
-        return cls(size, chunks, latest, Summary.empty(d + latest.Y.shape[1]).add(rows))
+        inner = _Inner(list(chunks.values())[1:], latest.X.shape[1], latest.Y.shape[1])
+        return cls(size, chunks, latest, inner)
+
+    @property
+    def settled(self) -> Summary:
+        """Of all chunks but the oldest, which is partly out."""
+        return self._inner.summary
 
     def add(self, examples: Examples) -> "Window":
-        full, chunks = self._chunk_rows, dict(self.chunks)
-        latest = Examples.join([self.latest, examples[-self.size :]])
-        while len(latest) >= full:
-            chunks[max(chunks, default=-1) + 1], latest = latest[:full], latest[full:]
+        full, chunks, d = self._chunk_rows, dict(self.chunks), self.latest.X.shape[1]
+        latest, coming = self.latest, examples[-self.size :]
+        while len(coming):
+            room = full - len(latest)
+            latest, coming = Examples.join([latest, dense(coming[:room], d)]), coming[room:]
+            if len(latest) == full:
+                chunks[max(chunks, default=-1) + 1], latest = compact(latest), latest[np.arange(0)]
         latest = latest[-self.size :]
         while (len(chunks) - 1) * full + len(latest) >= self.size:
             del chunks[min(chunks)]
@@ -101,13 +109,12 @@ class Window:
         d, latest = self.latest.X.shape[1], change.examples(self.latest)
         if change.only_widens(d):
             return replace(self, latest=latest)
-        chunks = {n: change.examples(chunk.widened(d)) for n, chunk in self.chunks.items()}
+        chunks = {n: compact(change.examples(dense(chunk, d))) for n, chunk in self.chunks.items()}
         return self.of(self.size, chunks, latest)
 
     def examples(self) -> Examples:
         """Also those that have left the oldest chunk."""
-        d = self.latest.X.shape[1]
-        return Examples.join([*(chunk.widened(d) for chunk in self.chunks.values()), self.latest])
+        return joined([*self.chunks.values(), self.latest], self.latest.X.shape[1])
 
     @cached_property
     def summary(self) -> Summary:
@@ -132,5 +139,19 @@ class Window:
     def _loose(self) -> Examples:
         if not self.chunks:
             return self.latest
-        oldest = self.chunks[min(self.chunks)].widened(self.latest.X.shape[1])
+        oldest = dense(self.chunks[min(self.chunks)], self.latest.X.shape[1])
         return Examples.join([oldest, self.latest])[-self.loose_rows :]
+
+
+@dataclass(frozen=True)
+class _Inner:
+    chunks: list[Examples]
+    d: int
+    k: int
+
+    @cached_property
+    def summary(self) -> Summary:
+        if not self.chunks:
+            return Summary.empty(self.k)
+        blocks = Blocks.of(joined(self.chunks, self.d)).dense()
+        return reduce(Summary.add, blocks, Summary.empty(self.d + self.k))

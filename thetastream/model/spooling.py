@@ -3,28 +3,27 @@
 import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
-from thetastream.core.blocks import Blocks, joined
+from thetastream.core.blocks import Blocks
 from thetastream.core.examples import Examples
 from thetastream.core.retention import faded
+from thetastream.core.sparse import arrays_of, compact, joined, matrix
 from thetastream.errors import InputError
 
 _BLOCK_BYTES = 2 * 2**20
-_FEWEST_SPARSE_FEATURES, _DENSEST = 16, 0.2
 
 
 def spooled(parts: Iterable[Examples], half_life: float | None, held_bytes: float) -> Blocks | None:
     """Past `held_bytes`, they go to a temporary file, which has no name and ends with the run."""
     held: list[Examples] = []
     sizes, loaders, total, spool = [], [], 0, _Spool()
-    for rows in map(_compact, parts):
-        held.append(rows)
+    for part in parts:
+        held.append(rows := compact(Examples(part.X, np.ascontiguousarray(part.Y), part.weights)))
         total += _bytes_of(rows)
         if total > held_bytes:
             for block in _merged(held):
@@ -32,7 +31,7 @@ def spooled(parts: Iterable[Examples], half_life: float | None, held_bytes: floa
                 loaders.append(spool.write(block))
             held = []
     if not loaders:
-        return Blocks.of(faded(joined(held), half_life)) if held else None
+        return Blocks.of(faded(joined(held, rows.X.shape[1]), half_life)) if held else None
     later = (sum(sizes) - end for end in accumulate(sizes))
     aged = [partial(_aged, *each, half_life) for each in zip(loaders, later, strict=True)]
     return Blocks(aged, sizes, rows.X.shape[1], rows.Y.shape[1], total / sum(sizes))
@@ -42,30 +41,17 @@ def _aged(load: Callable[[], Examples], later: int, half_life: float | None) -> 
     return faded(load(), half_life, later)
 
 
-def _compact(rows: Examples) -> Examples:
-    X, sample = rows.X, rows.X[:: max(1, len(rows) // 64)]
-    if X.shape[1] >= _FEWEST_SPARSE_FEATURES and np.count_nonzero(sample) < _DENSEST * sample.size:
-        from scipy import sparse
-
-        lit = np.flatnonzero(X != 0)
-        starts = lit.searchsorted(np.arange(len(X) + 1) * X.shape[1]).astype(np.int32)
-        X = sparse.csr_array((X.flat[lit], (lit % X.shape[1]).astype(np.int32), starts), X.shape)
-    return Examples(X, np.ascontiguousarray(rows.Y), rows.weights)
-
-
 def _merged(parts: list[Examples]) -> Iterator[Examples]:
     start = size = 0
     for end, part in enumerate(parts, 1):
         size += _bytes_of(part)
         if size >= _BLOCK_BYTES or end == len(parts):
-            yield joined(parts[start:end])
+            yield joined(parts[start:end], part.X.shape[1])
             start, size = end, 0
 
 
 def _arrays_of(rows: Examples) -> list[Any]:
-    X: Any = rows.X
-    own = [X] if isinstance(X, np.ndarray) else [X.data, X.indices, X.indptr]
-    return [rows.Y, np.empty(0) if rows.weights is None else rows.weights, *own]
+    return [rows.Y, np.empty(0) if rows.weights is None else rows.weights, *arrays_of(rows.X)]
 
 
 def _bytes_of(rows: Examples) -> int:
@@ -95,9 +81,5 @@ class _Spool:
         Y, weights, *own = arrays = [np.empty(*form) for form in forms]
         for array in arrays:
             self._file.readinto(array)
-        rows = Examples(own[0], Y, weights if len(weights) else None)
-        if len(own) == 1:
-            return rows
-        from scipy import sparse
-
-        return replace(rows, X=sparse.csr_array(tuple(own), shape))
+        X = own[0] if len(own) == 1 else matrix(tuple(own), shape)
+        return Examples(X, Y, weights if len(weights) else None)

@@ -72,7 +72,7 @@ def without(dataset: Dataset, gone: Suspect) -> Dataset:
     if isinstance(retained, Window):
         rows = retained.examples()
         kept = np.flatnonzero(np.arange(dataset.rows - len(rows), dataset.rows) != gone.at)
-        retained = Window.of(retained.size, {}, rows[:0]).add(rows[kept])
+        retained = Window.of(retained.size, {}, retained.latest[:0]).add(rows[kept])
     elif retained:
         settled = younger(retained.summary, dataset.rows)
         retained = RunningSummary(settled, gone.row[:0], dataset.half_life)

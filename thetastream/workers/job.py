@@ -1,5 +1,6 @@
 """One command, carried out or stopped. It ends in exactly one reply."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -34,7 +35,9 @@ class Job:
         self._follower, self._page, self._read = follower, command, read
         self.commits, self.datasets = follower.context.commits, follower.context.datasets
         self._request, self._name = command.id(0), command_of(command.entry(0)[1])["_command"]
-        self._look_at, self._progress_at = 0.0, time.monotonic() + _LOOK_SECONDS
+        # To look for a cancel is to read all the backlog, so a quick configure does not.
+        self._look_at = 0.0 if self._name == "train" or follower.fence.deaths else math.inf
+        self._progress_at = time.monotonic() + _LOOK_SECONDS
         self._abandoned = threading.Event()
         self._stop = ""  # why it is to go no further
         if follower.fence.deaths >= _MOST_DEATHS:
@@ -62,6 +65,7 @@ class Job:
 
     def entries(self) -> Iterator[tuple[Batch, Journal]]:
         for entries in self._follower.context.entries():
+            self._look_from_now_on()
             self.interrupt()
             yield entries
 
@@ -83,6 +87,7 @@ class Job:
         connection, producer = self._follower.context.connection, f"whole:{self._request}"
         fields = {name: to_wire(each) for name, each in options.items()} | stamp_of(producer, step)
         for name in models:
+            self._look_from_now_on()
             Log(connection, Keys(name)).append_command(command, fields)
         return {name: self._reply_from(name, f"{producer}:{step}") for name in models}
 
@@ -98,10 +103,13 @@ class Job:
     def _apply(self) -> Applied:
         return apply(self._follower.model, self._read, self)
 
+    def _look_from_now_on(self) -> None:
+        self._look_at = 0.0 if self._look_at == math.inf else self._look_at
+
     def _should_stop(self, at_once: bool = False) -> bool:
         self._stop_if_abandoned()
         is_due = at_once or time.monotonic() >= self._look_at
-        if is_due and not self._stop and self._name in _LONG_COMMANDS:
+        if is_due and not self._stop:
             if any(map(self._is_stopped_by, self._follower.cancels.after(self._request))):
                 self._stop = f"this {self._name} was cancelled, and the model is as it was"
             self._look_at = time.monotonic() + _LOOK_SECONDS

@@ -78,7 +78,7 @@ def load_state(parts: Mapping[str, bytes]) -> stored.Model:
 
 def load(name: str, parts: Mapping[str, bytes]) -> Model:
     state = load_state(parts)
-    chunks = {n: decode(data, stored.Examples) for n, data in _numbered("chunk:", parts).items()}
+    chunks = {n: decode(data, stored.Chunk) for n, data in _numbered("chunk:", parts).items()}
     provisional = None
     if state.refused_in_vote:
         start = _learner(*decode(parts["start"], stored.Start))
@@ -136,7 +136,7 @@ def _stored_learner(learner: Learner, parts: Parts | None, prefix: str = "") -> 
     )
 
 
-def _learner(learner: stored.Learner, chunks: dict[int, stored.Examples] | None) -> Learner:
+def _learner(learner: stored.Learner, chunks: dict[int, stored.Chunk] | None) -> Learner:
     dataset = datasets.load(learner.dataset, RowSpec.of(learner.settings), chunks)
     value: Learner = loaded(learner)
     return replace(value, dataset=dataset)

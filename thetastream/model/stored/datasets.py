@@ -9,6 +9,7 @@ import numpy as np
 
 from thetastream.core.examples import Examples
 from thetastream.core.retention import RunningSummary, Window
+from thetastream.core.sparse import dense, joined
 from thetastream.design.design import Design
 from thetastream.design.spec import RowSpec
 from thetastream.model.dataset import Dataset
@@ -63,21 +64,21 @@ def gather(dataset: format2.Dataset, parts: Mapping[str, bytes]) -> None:
 
     design = dataset.design = found(dataset.design, DesignDocument)
     dataset.summary = found(dataset.summary, format2.Summary)
-    dataset.oldest = found(dataset.oldest, format2.Examples)
+    dataset.oldest = found(dataset.oldest, format2.Chunk)
     for suspect in dataset.suspects:
         suspect.older = found(suspect.older, format2.Summary)
     if isinstance(dataset.latest, list):
         pages = (loaded(found(name, format2.Examples)) for name in dataset.latest)
-        rows = Examples.join([page.widened(len(design["features"])) for page in pages])
+        rows = joined(list(pages), len(design["features"]))
         dataset.latest = to_stored(rows)
 
 
-def load(dataset: Any, spec: RowSpec, chunks: dict[int, format2.Examples] | None) -> Dataset:
+def load(dataset: Any, spec: RowSpec, chunks: dict[int, format2.Chunk] | None) -> Dataset:
     """Without its chunks, a window is known by its summary alone."""
     summary, latest, oldest = loaded((dataset.summary, dataset.latest, dataset.oldest))
     retained = summary and RunningSummary(summary, latest, dataset.half_life)
     if dataset.window_size and chunks is None:
-        rows = Examples.join([oldest.widened(latest.X.shape[1]), latest]) if oldest else latest
+        rows = Examples.join([dense(oldest, latest.X.shape[1]), latest]) if oldest else latest
         retained = RunningSummary(summary, rows[len(rows) - dataset.loose_rows :])
     elif dataset.window_size:
         retained = Window.of(dataset.window_size, loaded(chunks), latest)

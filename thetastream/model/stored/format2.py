@@ -4,7 +4,7 @@ A model's state is a hash of parts, so that a commit writes only those that chan
 
     format, consumed   numbers, as text            position     Position
     state              Model                       version:N    a saved document, as JSON
-    chunk:N            Examples, of a window       margins:N    Margins, of that version
+    chunk:N            Chunk, of a window          margins:N    Margins, of that version
     start              Start, of an open vote      id:ID        PendingRow, as JSON
     step:N             Rows, Configured, Trained   commit_times [count, seconds], as JSON
     document_end       the published document, from its `design` on
@@ -35,6 +35,12 @@ class Examples(Struct):
     weights: Array | None = None
     entries: Array | None = None
     times: Array | None = None
+
+
+class Chunk(Examples):
+    """If sparse, X has only the cells that are not 0."""
+
+    sparse: tuple[Array, Array, int] | None = None  # their columns, each row's start, the width
 
 
 class Summary(Struct):
@@ -77,7 +83,7 @@ class Dataset(Struct):
     refused: Tally
     traffic: Traffic
     suspects: list[Suspect]
-    oldest: Examples | str | None = None  # a window's oldest chunk
+    oldest: Chunk | str | None = None  # a window's oldest chunk
     loose_rows: int = 0  # how many of a window's `oldest` and `latest` are not in `summary`
 
 
@@ -193,7 +199,7 @@ class Margins(Struct):
     spare_rows: int
 
 
-Start = tuple[Learner, dict[int, Examples]]  # with its window's chunks
+Start = tuple[Learner, dict[int, Chunk]]  # with its window's chunks
 
 
 class Text(Struct):

@@ -13,6 +13,7 @@ from thetastream.core.examples import Examples
 from thetastream.core.inference import Margins
 from thetastream.core.scaler import Scaled
 from thetastream.core.scores import Scores
+from thetastream.core.sparse import arrays_of, is_sparse, matrix
 from thetastream.core.summary import Summary
 from thetastream.core.textbook import Textbook
 from thetastream.core.warm_up import WarmUp
@@ -56,6 +57,10 @@ def decode(data: bytes, kind: Any) -> Any:
 def to_stored(value: Any) -> Any:
     if isinstance(value, Summary):
         return format2.Summary(value.origin, value.factor.T[np.tri(len(value.factor), dtype=bool)])
+    if isinstance(value, Examples) and is_sparse(value):
+        X, columns, starts = arrays_of(value.X)
+        sparse = columns, starts, value.X.shape[1]
+        return format2.Chunk(X, value.Y, value.weights, value.entries, value.times, sparse)
     twin = _STORED_AS.get(type(value))
     return msgspec.convert(value, twin, from_attributes=True) if twin else value
 
@@ -63,6 +68,10 @@ def to_stored(value: Any) -> Any:
 def loaded(value: Any) -> Any:
     if isinstance(value, format2.Summary):
         return Summary(value.origin, _square(value.factor, len(value.origin) + 1))
+    if isinstance(value, format2.Chunk):
+        X, sparse = value.X, value.sparse
+        X = matrix((X, *sparse[:2]), (len(value.Y), sparse[2])) if sparse else X
+        return Examples(X, value.Y, value.weights, value.entries, value.times)
     if kind := _LOADED_AS.get(type(value)):
         return kind(**loaded(msgspec.structs.asdict(value)))
     if isinstance(value, dict):
