@@ -114,8 +114,7 @@ class _Fitting:
 
     def run(self, source: Iterable[Rows]) -> Fit:
         for rows in source:
-            self._model, refused = self._model.learning(rows)
-            self._rejections += refused[: _KEPT_REJECTIONS - len(self._rejections)]
+            self._model = self._model.learning_each(rows, self._keep_first)
             self._sampler.add(self._model.learner.design, rows)
             self._buffer += [rows] * needs_rows(self._options)
         if not self._model.learner.dataset.rows:
@@ -141,6 +140,9 @@ class _Fitting:
         run.command = "train"
         run._dataset, run._sampler = self._model.learner.dataset, self._sampler
         return run
+
+    def _keep_first(self, refused: list[Rejection]) -> None:
+        self._rejections += refused[: _KEPT_REJECTIONS - len(self._rejections)]
 
     def _carry_on(self, progress: Callable[[], Result]) -> bool:
         if self._on_progress and time.monotonic() > self._due:

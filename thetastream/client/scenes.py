@@ -30,6 +30,6 @@ def scene_of(
             page = page_of(to_resp(latest[::-1]))
             journal = load_journal(Log(connection, keys).journal(page.id(0), page.id(-1)))
             forgotten = state.forgotten if name == snapshot.model else []
-            rows = admitted(Entries(page).decode(), journal, settings.targets, forgotten)
-            sampler.add(dataset.design, rows)
+            for rows in admitted(Entries(page).decode(), journal, settings.targets, forgotten):
+                sampler.add(dataset.design, rows)
     return Scene.of(dataset, objective, sampler)

@@ -20,6 +20,7 @@ from thetastream.ingest.table import Places, Table, Text
 
 Reread = Callable[[], Sequence[Any]]  # gives the same records, through `json_as_written`
 
+NOT_JSON = "not valid JSON, or nested over 200 deep"
 _ODD_DECIMAL = re.compile(rb"\.\d+0[],}\s]|\.\d{15}|\.0000|\d[eE]")
 
 
@@ -39,7 +40,7 @@ def parse_json(text: bytes) -> Any:
     try:
         jiter.from_json(text)
     except ValueError:
-        raise InputError("not valid JSON, or nested over 200 deep") from None
+        raise InputError(NOT_JSON) from None
     return json.loads(text, object_pairs_hook=record_of)
 
 
@@ -60,8 +61,8 @@ def record_of(pairs: Sequence[tuple[str, Any]]) -> dict[str, Any] | Repeated:
     return record if len(record) == len(pairs) else Repeated(repeated([n for n, _ in pairs]) or "")
 
 
-def rows_of(records: Sequence[Any]) -> Rows:
-    rows = Rows(Origins(np.array([0]), np.array([1])))
+def rows_of(records: Sequence[Any], earlier: int = 0) -> Rows:
+    rows = Rows(Origins(np.array([0]), np.array([earlier + 1])))
     add_records(rows, records, np.arange(len(records)))
     return rows
 

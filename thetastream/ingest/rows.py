@@ -1,7 +1,7 @@
 """Rows of any shapes in their order of arrival, and where each came from."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, compress
 from typing import NamedTuple
@@ -95,6 +95,12 @@ class Rows:
         every = [places for _, places in self.parts]
         return every[0] if len(every) == 1 else np.sort(np.concatenate([np.arange(0), *every]))
 
+    @property
+    def end(self) -> int:
+        """The place after its last row."""
+        lasts = [places[-1] for _, places in self.parts] + [each.place for each in self.refused]
+        return int(max(lasts, default=-1)) + 1
+
     @classmethod
     def of(cls, table: Table, earlier: int = 0) -> "Rows":
         """A table by itself, which follows this many earlier rows."""
@@ -118,6 +124,12 @@ class Rows:
             kept = slice(*places.searchsorted([min(start, 2**62), min(end, 2**62)]).tolist())
             rows.add(table if len(places[kept]) == len(table) else table.only(kept), places[kept])
         return rows
+
+    def slices(self, size: int, start: int = 0) -> Iterator["Rows"]:
+        """From one place on, this many places at a time."""
+        end = self.end
+        for at in range(start, end, size):
+            yield self.between(at, at + size if at + size < end else np.inf)
 
     def at(self, chosen: Sequence[int] | Places, invert: bool = False) -> "Rows":
         """Only the rows at these of its places, which are in order, or only the others."""

@@ -3,7 +3,7 @@
 Live learning and every replay take their rows from `admitted`, and so take the same ones.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +12,7 @@ from thetastream.errors import InputError
 from thetastream.ingest.records import add_records
 from thetastream.ingest.rows import Refusal, Rows, excerpt
 from thetastream.ingest.table import Mask
-from thetastream.ingest.wire.batch import Batch
+from thetastream.ingest.wire.batch import Batch, Piece
 from thetastream.model.labels import PendingLabels, targets_in
 from thetastream.model.learner import Learner
 from thetastream.model.producers import Producers
@@ -48,27 +48,30 @@ def admit(
 
 def admitted(
     batch: Batch, journal: Journal, targets: list[str], forgotten: Sequence[Forgotten] = ()
-) -> Rows:
-    rows = _with_labels(batch, journal, targets) if batch.late else batch.rows
-    if not (journal.repeats or forgotten):
-        return rows
-    origins, gone = rows.origins, np.zeros(len(rows.origins.starts), bool)
-    gone[[i for i, stamp in batch.stamps.items() if stamp.entry in journal.repeats]] = True
-    runs = origins.runs(np.arange(batch.size))
-    dropped = gone[runs]
-    for each in forgotten:
-        is_the_row = (
-            np.arange(batch.size) - origins.starts[runs] == each.row - 1 if each.row else True
-        )
-        dropped |= covered(each, batch, journal)[runs] & is_the_row
-    return rows.at(np.flatnonzero(dropped), invert=True)
+) -> Iterator[Rows]:
+    """A piece at a time."""
+    gone = np.zeros(batch.size, bool)
+    if journal.repeats:
+        gone[[i for i, stamp in batch.stamps.items() if stamp.entry in journal.repeats]] = True
+    for each in (each for each in forgotten if not each.row):
+        gone |= covered(each, batch, journal)
+    single_rows = [(each.row, covered(each, batch, journal)) for each in forgotten if each.row]
+    for piece in batch.pieces():
+        rows = _with_labels(piece, batch, journal, targets) if batch.late else piece.rows
+        if journal.repeats or forgotten:
+            origins, places = rows.origins, np.arange(piece.size)
+            runs = origins.runs(places)
+            numbers = places + (np.maximum(origins.numbers, 1) - origins.starts)[runs]
+            dropped = gone[piece.first + runs]
+            for number, named in single_rows:
+                dropped |= named[piece.first + runs] & (numbers == number)
+            rows = rows.at(np.flatnonzero(dropped), invert=True)
+        yield rows
 
 
 def covered(forgotten: Forgotten, batch: Batch, journal: Journal) -> Mask:
     """Which of the entries it names. A label goes with its prediction."""
-    ids = batch.rows.origins.entries
-    assert ids is not None
-    (ms, sequence), first, last = ids.T, forgotten.first, forgotten.last
+    (ms, sequence), first, last = batch.ids.T, forgotten.first, forgotten.last
     named: Mask = (ms > first[0]) | ((ms == first[0]) & (sequence >= first[1]))
     named &= (ms < last[0]) | ((ms == last[0]) & (sequence <= last[1]))
     if forgotten.producers:
@@ -80,13 +83,20 @@ def covered(forgotten: Forgotten, batch: Batch, journal: Journal) -> Mask:
     return named
 
 
-def _with_labels(batch: Batch, journal: Journal, targets: list[str]) -> Rows:
-    rows, origins = batch.rows, batch.rows.origins
+def _with_labels(piece: Piece, batch: Batch, journal: Journal, targets: list[str]) -> Rows:
+    rows, origins = piece.rows, piece.rows.origins
     assert origins.times is not None
-    times, served = origins.times.copy(), np.full((batch.size, len(targets)), np.nan)
+    own = {
+        i - piece.first: e
+        for i, e in batch.late.items()
+        if 0 <= i - piece.first < len(origins.times)
+    }
+    if not own:
+        return rows
+    times, served = origins.times.copy(), np.full((piece.size, len(targets)), np.nan)
     rows = Rows(replace(origins, times=times, served=served), list(rows.parts), list(rows.refused))
     labelled = {}
-    for index, late in batch.late.items():
+    for index, late in own.items():
         if row := journal.labelled.get(late.entry):
             labelled[index], times[index] = row.record, row.at / 1000
             served[origins.starts[index]] = [row.served.get(target, np.nan) for target in targets]

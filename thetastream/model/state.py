@@ -1,11 +1,13 @@
 """A model, whole: a value that is a function of its input log."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from thetastream.core.examples import Array
+from thetastream.design.checking import are_numbers
 from thetastream.ingest.rows import Rows
 from thetastream.ingest.wire.batch import Batch
 from thetastream.model.admission import admit, admitted
@@ -20,6 +22,11 @@ from thetastream.model.stored.format2 import Forgotten, Journal
 from thetastream.schemas.documents import Rejection
 from thetastream.schemas.entries import START
 from thetastream.schemas.options import Settings
+from thetastream.serving.predictor import Predictor
+
+_REJECTIONS_KEPT = 10_000
+_FEW_ROWS = 2**14  # so many may be refused at once: each rejection takes over a kilobyte
+_SAMPLE_ROWS = 251
 
 
 @dataclass(frozen=True)
@@ -60,30 +67,44 @@ class Model:
     def buffer(self, context: Context) -> Iterator[Rows]:
         """The rows that count and are still in the log, oldest first."""
         for batch, journal in context.entries():
-            yield admitted(batch, journal, self.settings.targets, self.forgotten)
+            yield from admitted(batch, journal, self.settings.targets, self.forgotten)
 
     def reading(self, batch: Batch) -> tuple["Model", Journal, list[Rejection]]:
         journal, producers, labels, unmatched = admit(
             batch, self.producers, self.labels, self.learner
         )
-        rows, targets = admitted(batch, journal, self.settings.targets), self.settings.targets
-        if rows and (pinned := self.history.pinned):
-            served = np.full((batch.size, len(targets)), np.nan)
-            features = pinned.check(rows)
-            served[features.places] = pinned.apply(features.X)
-            if rows.origins.served is not None:
-                served = np.where(np.isnan(rows.origins.served), served, rows.origins.served)
-            rows = replace(rows, origins=replace(rows.origins, served=served))
+        pieces = admitted(batch, journal, self.settings.targets)
+        if pinned := self.history.pinned:
+            pieces = (_as_served(rows, pinned) for rows in pieces)
         skipped = self.skipped + len(journal.repeats)
         model = replace(self, producers=producers, labels=labels, skipped=skipped)
-        model, rejections = model.learning(rows)
-        if unmatched:
-            rejections = sorted(rejections + unmatched, key=Rejection.arrival)
-        return model, journal, rejections
+        model, rejections = model.learning(pieces)
+        return model, journal, sorted(rejections + unmatched, key=Rejection.arrival)
 
-    def learning(self, rows: Rows) -> tuple["Model", list[Rejection]]:
+    def learning(self, rows: Rows | Iterable[Rows]) -> tuple["Model", list[Rejection]]:
+        """Every rejection is counted, and the last 10,000 are returned."""
+        model, latest = self, deque[Rejection](maxlen=_REJECTIONS_KEPT)
+        for piece in [rows] if isinstance(rows, Rows) else rows:
+            model = model.learning_each(piece, latest.extend)
+        return model, list(latest)
+
+    def learning_each(self, rows: Rows, on_refused: Callable[[list[Rejection]], None]) -> "Model":
+        """All at once, which is quickest, unless a sample shows that many will be refused."""
+        if len(rows) <= _FEW_ROWS:
+            return self._learning(rows, on_refused)
+        model, start, end = self, 0, rows.end
+        sample = rows.at(np.linspace(0, end - 1, _SAMPLE_ROWS).astype(np.int64))
+        if not (self.learner.dataset.rows or _is_all_numbers(sample)):  # it has no columns yet
+            model, start = self._learning(rows.between(0, _FEW_ROWS), on_refused), _FEW_ROWS
+        refused = len(model.learner.design.check(sample)[1])
+        for some in rows.slices(_FEW_ROWS * len(sample) // refused if refused else end, start):
+            model = model._learning(some, on_refused)
+        return model
+
+    def _learning(self, rows: Rows, on_refused: Callable[[list[Rejection]], None]) -> "Model":
         learner, provisional, rejections = learn(self.learner, self.provisional, rows)
-        return replace(self, learner=learner, provisional=provisional), rejections
+        on_refused(rejections)
+        return replace(self, learner=learner, provisional=provisional)
 
     def serving(self, theta: Array, thresholds: Array | None = None) -> "Model":
         learner = self.latest.serving(theta, thresholds)
@@ -93,3 +114,17 @@ class Model:
         return replace(
             self, learner=learner, provisional=self.provisional and self.provisional.after(step)
         )
+
+
+def _is_all_numbers(rows: Rows) -> bool:
+    return len(rows.parts) == 1 and all(map(are_numbers, rows.parts[0][0].blocks))
+
+
+def _as_served(rows: Rows, pinned: Predictor) -> Rows:
+    """With the pinned version's predictions, for those that came with none."""
+    given = rows.origins.served
+    served = np.full((rows.end if given is None else len(given), len(pinned.targets)), np.nan)
+    for features in map(pinned.check, rows.slices(_FEW_ROWS)):
+        served[features.places] = pinned.apply(features.X)
+    served = served if given is None else np.where(np.isnan(given), served, given)
+    return replace(rows, origins=replace(rows.origins, served=served))

@@ -17,6 +17,11 @@ MAX_EARLY_LABELS, EARLY_LABEL_SECONDS = 2_000, 300  # that wait for their predic
 MAX_WINDOW = 1_000_000
 MAX_NAME_LENGTH = 256
 MAX_ENTRY_BYTES = 64 * 2**20
+MAX_ROW_BYTES, MAX_ROW_VALUES = 4 * 2**20, 100_000  # nested ones included
+ROW_LIMIT = f"a row has at most {MAX_ROW_VALUES:,} values and {MAX_ROW_BYTES // 2**20} MiB"
+# In JSON that is read whole, such as a command's options. The largest θ fits.
+MAX_WHOLE_BYTES, MAX_WHOLE_VALUES = 8 * 2**20, 260_000
+WHOLE_LIMIT = f"{MAX_WHOLE_VALUES:,} values and {MAX_WHOLE_BYTES // 2**20} MiB"
 MAX_FILE_COLUMNS = 100_000
 MAX_LINE = 4_000_000  # characters
 MAX_JSON_BYTES, MAX_JSON_NESTS = 64 * 2**20, 4_000_000  # in a document, which is read whole

@@ -1,25 +1,21 @@
-"""One read of the input stream, decoded."""
+"""One read of the input stream, sorted into commands, late entries, refused ones and rows."""
 
-from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
-from typing import Any
 
 import numpy as np
 
 from thetastream.errors import InputError
 from thetastream.ingest.names import repeated
-from thetastream.ingest.records import Reread, add_records, json_as_written, parse_json
-from thetastream.ingest.rows import Origins, Refusal, Rows
-from thetastream.ingest.table import Places, Table
+from thetastream.ingest.rows import Refusal
 from thetastream.ingest.wire.batch import Batch
-from thetastream.ingest.wire.blocks import BLOCK_FIELDS, from_block
+from thetastream.ingest.wire.blocks import BLOCK_FIELDS
 from thetastream.ingest.wire.groups import Group, groups_of
 from thetastream.ingest.wire.late import LATE_FIELDS, LateEntry
 from thetastream.ingest.wire.page import Page
-from thetastream.ingest.wire.scanning import entry_ids
+from thetastream.ingest.wire.pieces import Pieces
+from thetastream.ingest.wire.scanning import MOST_SPANS, entry_ids
 from thetastream.schemas.entries import Stamp, command_of, sender
-from thetastream.schemas.limits import MAX_ENTRY_BYTES
+from thetastream.schemas.limits import MAX_ENTRY_BYTES, MAX_ROW_BYTES, ROW_LIMIT
 
 _SENDER_FIELDS = {b"_producer", b"_seq"}
 _TOO_LARGE = f"the entry is over the limit of {MAX_ENTRY_BYTES} bytes"
@@ -34,16 +30,13 @@ class Entries:
         )
 
     def decode(self) -> Batch:
-        self._counts = np.ones(len(self.page), np.int64)  # of each entry's rows
         self._refusals: dict[int, Refusal] = {}  # of whole entries
         stamps = dict(sorted(self._stamps()))
-        for index in np.flatnonzero(self.page.sizes > MAX_ENTRY_BYTES).tolist():
-            self._refusals[index] = Refusal(0, _TOO_LARGE)
+        self._refusals.update(self._oversized())
         wanted = np.ones(len(self.page), bool)
         wanted[list(self._refusals)] = False
 
-        tables: list[tuple[Places | list[int], Table]] = []
-        documents: list[tuple[list[int], list[Any], Reread]] = []
+        with_rows: list[Group] = []
         late: dict[int, LateEntry] = {}
         for whole in self._groups:
             group = whole if wanted.all() else whole.only(wanted[whole.entries])
@@ -54,24 +47,25 @@ class Entries:
                 continue
             elif refusal := _refusal_of_names(whole.names):
                 self._refusals.update(dict.fromkeys(group.entries.tolist(), refusal))
-            elif b"_json" in group.names:
-                documents.append(self._documents(group))
-            elif BLOCK_FIELDS.intersection(group.names):
-                tables += _joined(dict(self._blocks(group)))
             else:
-                tables.append((group.entries, group.table()))
+                with_rows.append(group)
 
-        counts, ids = self._counts, entry_ids(self.page.data, self.page.spans, self.page.heads)
-        rows = Rows(Origins.of_entries(ids, counts))
-        starts = rows.origins.starts
-        for index in self._refusals.keys() - set(self.commands):
-            rows.refused.append(self._refusals[index]._replace(place=starts[index]))
-        for parsed, records, reread in documents:
-            add_records(rows, records, _spread(starts[parsed], counts[parsed]), reread)
-        for entries, table in tables:
-            rows.add(table, _spread(starts[entries], counts[entries]))
+        for index in self.commands:
+            self._refusals.pop(index, None)
+        ids = entry_ids(self.page.data, self.page.spans, self.page.heads)
+        pieces = Pieces(self.page, ids, with_rows, self._refusals)
         ends = (self.page.id(0), self.page.id(-1)) if self.page else ("", "")
-        return Batch(rows, int(counts.sum()), stamps, dict(sorted(late.items())), *ends)
+        return Batch(pieces.each, ids, stamps, dict(sorted(late.items())), *ends)
+
+    def _oversized(self) -> Iterator[tuple[int, Refusal]]:
+        heads, sizes = self.page.heads, self.page.sizes
+        for index in np.flatnonzero(sizes > MOST_SPANS).tolist():
+            if sizes[index] > MAX_ENTRY_BYTES:
+                yield index, Refusal(0, _TOO_LARGE)
+            elif heads[index + 1] - heads[index] > MOST_SPANS or (
+                sizes[index] > MAX_ROW_BYTES and _is_one_row(self.page.names(index))
+            ):
+                yield index, Refusal(0, ROW_LIMIT)
 
     def _stamps(self) -> Iterator[tuple[int, Stamp]]:
         for group in (g for g in self._groups if _SENDER_FIELDS.intersection(g.names)):
@@ -91,36 +85,9 @@ class Entries:
             except InputError as error:
                 self._refusals[index] = Refusal(0, str(error))
 
-    def _documents(self, group: Group) -> tuple[list[int], list[Any], Reread]:
-        """The entries that hold valid JSON, and their rows."""
-        parsed, records = {}, []
-        texts = group.page.strings(group.cells[:, 0])
-        for index, text in zip(group.entries.tolist(), texts, strict=True):
-            try:
-                rows = _listed(parse_json(text))
-            except InputError as error:
-                self._refusals[index] = Refusal(0, str(error), "_json", text)
-                continue
-            parsed[index], self._counts[index] = text, len(rows)
-            records += rows
-        reread = cache(
-            lambda: [r for text in parsed.values() for r in _listed(json_as_written(text))]
-        )
-        return list(parsed), records, reread
 
-    def _blocks(self, group: Group) -> Iterator[tuple[int, Table]]:
-        for index, cells in zip(group.entries.tolist(), group.cells.tolist(), strict=True):
-            try:
-                table = from_block(dict(zip(group.names, map(group.page.view, cells), strict=True)))
-            except InputError as error:
-                self._refusals[index] = Refusal(0, str(error), "_block")
-                continue
-            self._counts[index] = len(table)
-            yield index, table
-
-
-def _listed(document: Any) -> list[Any]:
-    return document if type(document) is list else [document]
+def _is_one_row(names: list[bytes]) -> bool:
+    return bool(LATE_FIELDS.intersection(names)) or {b"_json", *BLOCK_FIELDS}.isdisjoint(names)
 
 
 def _refusal_of_names(names: list[bytes]) -> Refusal | None:
@@ -137,19 +104,3 @@ def _refusal_of_names(names: list[bytes]) -> Refusal | None:
     for stray in sorted(fields - form):
         return Refusal(0, "this field cannot stand beside _json or _block", stray.decode())
     return None
-
-
-def _joined(blocks: dict[int, Table]) -> Iterator[tuple[list[int], Table]]:
-    """Blocks with the same columns, as one table."""
-    alike = defaultdict(list)
-    for index, table in blocks.items():
-        alike[index if table.refused else table.names].append(index)
-    for indices in alike.values():
-        yield indices, Table.join([blocks[index] for index in indices])
-
-
-def _spread(starts: Places, counts: Places) -> Places:
-    """The places start, start + 1, … of each entry's rows, end to end."""
-    places = np.arange(int(counts.sum()), dtype=np.int64)
-    places += np.repeat(starts - (np.cumsum(counts) - counts), counts)
-    return places

@@ -36,6 +36,11 @@ class Group:
             return [None] * len(self.entries)
         return self.page.strings(self.cells[:, self.names.index(name)])
 
+    def views(self) -> Iterator[dict[bytes, memoryview]]:
+        """Each entry's fields, without a copy."""
+        for cells in self.cells.tolist():
+            yield dict(zip(self.names, map(self.page.view, cells), strict=True))
+
     def table(self) -> Table:
         """The entries as rows of plain fields."""
         array, other = numerals_as_json(self.page.data, self.page.spans, self.cells.ravel())

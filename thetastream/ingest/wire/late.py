@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from thetastream.errors import InputError
+from thetastream.ingest.long_json import has_more_values
 from thetastream.ingest.records import json_as_written, record_of
 from thetastream.schemas.entries import served_values
-from thetastream.schemas.limits import check_id
+from thetastream.schemas.limits import MAX_ROW_BYTES, MAX_ROW_VALUES, ROW_LIMIT, check_id
 
 LATE_FIELDS = {b"_id", b"_label"}
 _NOT_COLUMNS = {"_command", "_producer", "_seq"}
@@ -25,6 +26,10 @@ class LateEntry:
 
     @classmethod
     def of(cls, entry_id: bytes, fields: list[bytes]) -> "LateEntry":
+        if (size := sum(map(len, fields))) > MAX_ROW_BYTES or (
+            size > MAX_ROW_VALUES and any(has_more_values(each, MAX_ROW_VALUES) for each in fields)
+        ):
+            raise InputError(ROW_LIMIT)
         try:
             text = [field.decode() for field in fields]
         except UnicodeDecodeError:

@@ -7,11 +7,16 @@ from thetastream.core.compiled import IN_BYTES, INTS, PAIRS, inlined, kernel
 from thetastream.core.examples import EntryIds
 from thetastream.ingest.table import Places
 from thetastream.ingest.wire.page import Bytes
+from thetastream.schemas.limits import MAX_ROW_VALUES
+
+MOST_SPANS = 1 + 2 * MAX_ROW_VALUES  # in an entry
 
 _QUOTE, _BACKSLASH, _COLON, _COMMA, _OPEN, _CLOSE, _UNDERSCORE, _SPACE = b'"\\:,{}_ '
 _MINUS, _PLUS, _POINT, _ZERO, _NINE, _LOWER_E, _UPPER_E, _OPEN_LIST, _CLOSE_LIST = b"-+.09eE[]"
 _JSON_FIELD = np.frombuffer(b"_json", np.uint8)
 _LONGEST_NUMERAL = 40
+_LONGEST_UNFOLDED = 2**18
+_OBJECT_WEIGHT = 16
 
 
 @inlined
@@ -124,7 +129,8 @@ def _unfold(data: Bytes, at: int, end: int, spans: Places, count: int) -> int:
 def unfold_json(data: Bytes, spans: Places, heads: Places) -> tuple[Places, Places]:
     """Spans and heads in which a `_json` entry of one simple row has that row's fields instead.
 
-    Any other JSON, valid or not, is left as it is for the real parser.
+    Any other JSON, valid or not, is left as it is for the real parser. An entry with too many
+    fields keeps none.
     """
     unfolded = np.empty((heads[-1] + len(data) // 2, 2), np.int64)
     new_heads = np.zeros(len(heads), np.int64)
@@ -133,14 +139,27 @@ def unfold_json(data: Bytes, spans: Places, heads: Places) -> tuple[Places, Plac
         is_json = heads[entry + 1] - head == 3 and spans[head + 1, 1] - spans[head + 1, 0] == 5
         for at in range(5):
             is_json = is_json and data[spans[head + 1, 0] + at] == _JSON_FIELD[at]
-        if is_json:
+        if is_json and spans[head + 2, 1] - spans[head + 2, 0] <= _LONGEST_UNFOLDED:
             done = _unfold(data, spans[head + 2, 0], spans[head + 2, 1], unfolded, count + 1)
-        kept = 1 if done >= 0 else heads[entry + 1] - head
+        kept = 1 if done >= 0 or heads[entry + 1] - head > MOST_SPANS else heads[entry + 1] - head
         for span in range(kept):
             unfolded[count + span, 0] = spans[head + span, 0]
             unfolded[count + span, 1] = spans[head + span, 1]
         new_heads[entry + 1] = max(done, count + kept)
     return unfolded[: new_heads[-1]], new_heads
+
+
+@kernel(IN_BYTES, PAIRS, INTS)
+def weigh_json(data: Bytes, spans: Places, cells: Places) -> Places:
+    """At least the count of values in each. An object counts for more, as it may become a table."""
+    weights = np.zeros(len(cells), np.int64)
+    for i in range(len(cells)):
+        weight = 0
+        for at in range(spans[cells[i], 0], spans[cells[i], 1]):
+            byte = data[np.uint64(at)]
+            weight += (byte == _COMMA) + (byte == _OPEN_LIST) + _OBJECT_WEIGHT * (byte == _OPEN)
+        weights[i] = weight
+    return weights
 
 
 @kernel(IN_BYTES, PAIRS, INTS)
