@@ -1,6 +1,6 @@
 """Prints the peak RSS that reading a large input adds, as a multiple of its size. Linux only.
 
-    python -m tests.stream.measure_large_entries MEGABYTES [CASE …]
+python -m tests.stream.measure_large_entries MEGABYTES [CASE …]
 """
 
 import json

@@ -31,7 +31,10 @@ def backup(
         say(as_json({"model": model, "file": str(file), "bytes": size}))
     else:
         say(f"Saved {model} to {file}, {report.count(size, 'byte')}.")
-    if snapshot and (sources := snapshot.settings.sources):
+    sources = (
+        [s for s in snapshot.settings.sources if s not in snapshot.partitions] if snapshot else []
+    )
+    if sources:
         note(f"warning: its sources are not in the file; back up each: {report.some(sources)}")
 
 

@@ -90,10 +90,7 @@ def _cell(value: str | float | None) -> str:
 def delete(model: ModelName, /, *, redis: RedisUrl = None, json: AsJson = False) -> None:
     with Client(redis) as client:
         doomed = existing(client, model)
-        snapshot = _readable(doomed)
-        parts = snapshot.partitions if snapshot else []
-        for part in parts:  # first, so that an interrupted delete can be run again
-            client.model(part).delete()
+        snapshot, parts = _readable(doomed), doomed.partitions()
         doomed.delete()
     if json:
         say(as_json({"deleted": model} | ({"partitions": parts} if parts else {})))

@@ -5,14 +5,15 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from thetastream.client.sending import Sender
-from thetastream.client.waiting import Results, await_worker
+from thetastream.client.waiting import Results, Waiting, awaiting_worker, finish
 from thetastream.errors import InputError
 from thetastream.schemas.documents import Result, Saved
-from thetastream.schemas.options import DataOptions
 from thetastream.store.connection import Connection
 from thetastream.store.keys import Keys
 from thetastream.store.log import Log
 from thetastream.store.published import Published
+
+_CAN_BE_CANCELLED = ("train", "configure", "forget")
 
 
 class Commands:
@@ -84,82 +85,41 @@ class Commands:
         on_progress: Callable[[Result], None] | None = None,
         timeout: float | None = None,
     ) -> Result:
-        """Send any command of the wire protocol, and return its reply.
+        """Send any command of the wire protocol, and return its reply."""
+        return finish(self.commanding(command, options, on_progress, timeout))
 
-        A model's partitions hold its rows, so whatever concerns rows goes to them too.
-        """
+    def commanding(
+        self,
+        command: str,
+        options: Mapping[str, Any],
+        on_progress: Callable[[Result], None] | None = None,
+        timeout: float | None = None,
+        polls: bool = False,
+    ) -> Waiting[Result]:
+        """`command`, for a caller that does its own pausing."""
         if command in ("reset", "forget"):
             self._sender.unfinished.pop(self.name, None)
-        theirs = {
-            name: value
-            for name, value in options.items()
-            if name in DataOptions.model_fields or name == "apply" or command == "forget"
-        }
-        concerns_rows = command in ("reset", "forget") or (
-            command == "configure" and theirs.keys() - {"apply"}
-        )
-        snapshot = self._published.snapshot() if concerns_rows else None
-        # Rows that leave cannot be got back, so none do unless every partition can follow.
-        if snapshot and snapshot.partitions and command != "reset":
-            trial = self._ask_all(
-                command, {**options, "apply": False}, theirs | {"apply": False}, timeout
-            )
-            if trial.status != "ok":
-                return trial
-        if concerns_rows:
-            return self._ask_all(command, options, theirs, timeout)
-        return self._ask(command, options, on_progress, timeout)
-
-    def _ask_all(
-        self,
-        command: str,
-        options: Mapping[str, Any],
-        theirs: Mapping[str, Any],
-        timeout: float | None,
-    ) -> Result:
-        reply = self._ask(command, options, None, timeout)
-        if not (reply.partitions and reply.status == "ok"):
-            return reply
-        removed = reply.removed or 0
-        for name in reply.partitions:
-            part = Commands(self._connection, self._sender, name)._ask(
-                command, theirs, None, timeout
-            )
-            if part.status != "ok":
-                return reply.model_copy(
-                    update={"status": "invalid", "message": f"{name}: {part.message}"}
-                )
-            removed += part.removed or 0
-        about = {"command": command, "applied": reply.applied, "removed": removed or reply.removed}
-        return self._ask("configure", {}, None, timeout).model_copy(update=about)
-
-    def _ask(
-        self,
-        command: str,
-        options: Mapping[str, Any],
-        on_progress: Callable[[Result], None] | None,
-        timeout: float | None,
-    ) -> Result:
-        await_worker(self._connection)
-        results = Results(self._connection, self.name, timeout)
+        yield from awaiting_worker(self._connection)
+        results = Results(self._connection, self.name, timeout, polls=polls)
         request, sender = self._send(command, options)
+        # By sender, as the id is that of the last copy if the command had to be re-sent.
+        mark = f'"sender":"{sender}"'.encode()
         try:
             while True:
-                # By sender, as the id is that of the last copy if the command had to be re-sent.
-                for result in results.expect():
-                    if result.sender == sender and result.kind == "reply":
-                        return result
-                    if result.sender == sender and on_progress:
-                        on_progress(result)
+                for each in (yield from results.expecting()):
+                    if each.kind == b"reply" and mark in each.document:
+                        return each.parse()
+                    if on_progress and mark in each.document:
+                        on_progress(each.parse())
         except KeyboardInterrupt:
-            if command == "train":
+            if command in _CAN_BE_CANCELLED:
                 self._send("cancel", {"request": request})
             raise
 
 
 def accepted(reply: Result) -> Result:
-    if reply.status == "invalid":
-        raise InputError(reply.message)
+    if reply.status in ("invalid", "cancelled"):
+        raise InputError(reply.message or f"the {reply.command} was cancelled")
     return reply
 
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from thetastream.client.commands import Commands, accepted, to_wire
 from thetastream.client.sending import Fields, Unfinished, stamp_of
-from thetastream.client.waiting import Results, check_not_held_up
-from thetastream.errors import InputError, NoDataError
+from thetastream.client.waiting import Results, Waiting, check_not_held_up, finish
+from thetastream.errors import InputError, NoDataError, StoreError, UnreachableError
 from thetastream.ingest.names import plain
 from thetastream.schemas.documents import Rejection, Result, Saved, Snapshot
 from thetastream.schemas.entries import MARGINS_PART, VERSION_PART
@@ -95,20 +95,30 @@ class Model(Commands):
         self, timeout: float | None = None, on_progress: Callable[[Snapshot], None] | None = None
     ) -> Snapshot:
         """The model, once it has learned everything sent so far, to it and to its sources."""
-        results = Results(self._connection, self.name, timeout)
+        return finish(self.syncing(timeout, on_progress))
+
+    def syncing(
+        self,
+        timeout: float | None = None,
+        on_progress: Callable[[Snapshot], None] | None = None,
+        polls: bool = False,
+    ) -> Waiting[Snapshot]:
+        """`sync`, for a caller that does its own pausing."""
+        results = Results(self._connection, self.name, timeout, polls=polls)
         info, snapshot = self.log.info(), self._published.snapshot()
         if not info.length:
             snapshot = self.current()
         while snapshot is None or not info.is_reached_by(snapshot.last_id):
             if snapshot and on_progress:
                 on_progress(snapshot)
-            results.expect()
-            snapshot = self._published.snapshot()
+            if {each.kind for each in (yield from results.expecting())} != {b"progress"}:
+                snapshot = self._published.snapshot()
         sources = [self._sibling(name) for name in snapshot.settings.sources]
         for source in filter(Model.exists, sources):
-            source.sync(timeout)
+            yield from source.syncing(timeout, polls=polls)
         if sources:
-            return accepted(self.command("configure", {}, None, timeout)).snapshot()
+            reply = yield from self.commanding("configure", {}, None, timeout, polls)
+            return accepted(reply).snapshot()
         return snapshot
 
     def current(self) -> Snapshot:
@@ -253,23 +263,36 @@ class Model(Commands):
     def exists(self) -> bool:
         return self._published.exists()
 
+    def partitions(self) -> list[str]:
+        """The models that hold its rows. None are known if its published model is damaged."""
+        try:
+            snapshot = self._published.snapshot()
+        except UnreachableError:
+            raise
+        except (StoreError, ValueError):
+            return []
+        return snapshot.partitions if snapshot else []
+
     def delete(self) -> bool:
-        """Remove the model and its rows. Returns whether there was one."""
+        """Remove the model, its partitions and their rows. Returns whether there was one."""
+        for name in self.partitions():  # first, so that an interrupted delete can be run again
+            self._sibling(name).delete()
         self._sender.unfinished.pop(self.name, None)
         return self._published.delete()
 
     def backup(self, path: str | Path) -> None:
-        """Save the model with its buffered and unread rows. It can go on learning meanwhile."""
+        """Save the model and its partitions, with their rows. They can go on learning meanwhile."""
         from thetastream.store.backup import back_up
 
-        back_up(self._connection, self.name, Path(path))
+        back_up(self._connection, self.name, Path(path), self.partitions())
 
     def restore(self, path: str | Path, *, replace: bool = False) -> None:
-        """Become the model in a backup, whatever its name was. On an error nothing changes."""
+        """Become the model in a backup, whatever its name was. A bad file changes nothing."""
         from thetastream.model.stored.migration import check_format
         from thetastream.store.backup import Restoration
 
-        Restoration(self._connection, self.name).run(Path(path), replace, check_format)
+        restoration = Restoration(self._connection, self.name, self.partitions())
+        restoration.run(Path(path), replace, check_format)
 
     def check_health(self) -> None:
         """Raises StoreError, with the reason, if the worker cannot go on with this model."""

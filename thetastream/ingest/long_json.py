@@ -54,6 +54,13 @@ class LongJson:
             yield piece
 
 
+def trimmed(text: memoryview) -> memoryview:
+    """Without the spaces at its end, which are no part of any row."""
+    while text and not (kept := len(bytes(text[-PIECE_BYTES:]).rstrip(b" \t\r\n"))):
+        text = text[:-PIECE_BYTES]
+    return text[: max(0, len(text) - PIECE_BYTES) + kept] if text else text
+
+
 def is_array(text: memoryview) -> bool:
     return bool((start := _START.match(text)) and start[1] == b"[")
 

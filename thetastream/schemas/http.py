@@ -16,12 +16,14 @@ class Request(BaseModel):
 
 
 class RowsRequest(Request):
-    rows: list[Row] = Field(min_length=1, examples=[[{"size": 2104, "rooms": 3, "y": 399900}]])
+    rows: list[Row] = Field(
+        min_length=1, fail_fast=True, examples=[[{"size": 2104, "rooms": 3, "y": 399900}]]
+    )
 
 
 class PredictRequest(Request):
-    rows: list[Row] = Field(min_length=1, examples=[[{"size": 1650, "rooms": 3}]])
-    ids: list[RowId] | None = Field(
+    rows: list[Row] = Field(min_length=1, fail_fast=True, examples=[[{"size": 1650, "rooms": 3}]])
+    ids: Annotated[list[RowId], Field(fail_fast=True)] | None = Field(
         default=None, description="One for each row, for labels to name later."
     )
     interval: float | None = Field(

@@ -7,6 +7,7 @@ from fastapi import Depends, Path, Request
 
 from thetastream.client import Client, Model
 from thetastream.errors import NoDataError
+from thetastream.ingest.long_json import trimmed
 from thetastream.schemas.limits import MODEL_NAME
 from thetastream.service.cache import PredictorCache
 from thetastream.store.connection import Connection
@@ -24,12 +25,15 @@ async def _backend(request: Request) -> Backend:
     return backend
 
 
-async def _body(request: Request) -> bytes:
-    return await request.body()
+async def _body(request: Request) -> memoryview:
+    body = bytearray()  # joining the chunks would hold it twice
+    async for chunk in request.stream():
+        body += chunk
+    return trimmed(memoryview(body).toreadonly())
 
 
 Shared = Annotated[Backend, Depends(_backend)]
-RawBody = Annotated[bytes, Depends(_body)]
+RawBody = Annotated[memoryview, Depends(_body)]
 
 
 async def _model(

@@ -12,13 +12,14 @@ from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 from starlette.requests import ClientDisconnect
 
-from thetastream.client.pushing import FilePush
+from thetastream.client.pushing import FilePush, Pushed
 from thetastream.design.remedies import remedies
 from thetastream.errors import InputError
 from thetastream.ingest.files import FileTables
+from thetastream.service.bodies import parse_body
 from thetastream.service.context import AnyModel, ExistingModel, RawBody, Shared
-from thetastream.service.problems import parse_body
 from thetastream.service.views import View, ViewRequest, view_of
+from thetastream.service.waiting import in_lane
 
 router = APIRouter(tags=["files"])
 
@@ -116,7 +117,7 @@ def columns(path: Upload, reading: Reading, filename: FileName = "the file") -> 
 
 
 @router.post("/models/{name}/file", openapi_extra=_FILE_BODY)
-def push_file(
+async def push_file(
     model: AnyModel,
     path: Upload,
     shared: Shared,
@@ -129,11 +130,16 @@ def push_file(
     filename: FileName = "the file",
 ) -> FileReceipt:
     """Learn the file in the body, as `thetastream push` does. Sent twice, it counts once."""
-    with _calling(path, filename):
-        options = reading | ({"targets": target} if target else {})
-        pushing = FilePush(shared.client, model.name, path, options)
-        pushed = pushing.run(again, replace)
-    shared.cache.forget(model.name)
+    options = reading | ({"targets": target} if target else {})
+
+    def push() -> tuple[FilePush, Pushed]:
+        with _calling(path, filename):
+            pushing = FilePush(shared.client, model.name, path, options)
+            pushed = pushing.run(again, replace)
+        shared.cache.forget(model.name)
+        return pushing, pushed
+
+    pushing, pushed = await in_lane(("file", model.name), push)
     reasons = [str(each.example) for each in pushed.reasons]
     if pushed.learned <= 0 and not (pushed.skipped and pushed.model.rows):
         cause = reasons[0] if reasons else "it has no rows"

@@ -1,25 +1,30 @@
 """The routes that change a model: rows, labels and commands."""
 
-from collections.abc import Callable
+from array import array
+from bisect import bisect_left
+from collections.abc import Awaitable, Callable, Sized
 from contextlib import suppress
-from itertools import accumulate
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 
 from thetastream.client import Model
+from thetastream.client.commands import accepted
+from thetastream.client.waiting import Waiting
 from thetastream.errors import InputError, NoWorkerError, WaitTimeoutError
 from thetastream.ingest.records import json_as_written
 from thetastream.schemas import options
 from thetastream.schemas.documents import Result
+from thetastream.schemas.entries import id_order
 from thetastream.schemas.http import LabelsRequest, Queued, Receipt, RowsRequest
+from thetastream.service.bodies import Listing, parse_options
 from thetastream.service.context import AnyModel, Backend, ExistingModel, RawBody, Shared
-from thetastream.service.problems import described, parse_body, parse_options
+from thetastream.service.problems import described
+from thetastream.service.waiting import in_lane, polled
 
 router = APIRouter(tags=["learning"])
 
-_LEARNING_SECONDS = 5
-_COMMAND_SECONDS = 60  # each wait holds one of the threads that all routes share
+_LEARNING_SECONDS, _COMMAND_SECONDS = 5, 60
 _NOT_YET_READ: dict[int | str, dict[str, Any]] = {
     202: {"model": Receipt, "description": "Stored, and not read yet"}
 }
@@ -27,48 +32,82 @@ _NOT_YET_READ: dict[int | str, dict[str, Any]] = {
 Wait = Annotated[bool, Query(description="Wait for the worker before answering.")]
 
 
-@router.post("/models/{name}/rows", responses=_NOT_YET_READ, openapi_extra=described(RowsRequest))
-def rows(
-    model: AnyModel, body: RawBody, shared: Shared, response: Response, wait: Wait = True
-) -> Receipt:
-    """Learn rows, making the model if need be. A bad row costs that row alone."""
-    parse_body(body, RowsRequest)
-    sizes: dict[str, int] = {}
-    model.push_tables(
-        [json_as_written(body)["rows"]], lambda entry, sent: sizes.update({entry: len(sent)})
-    )
-    return _receipt(shared, model, sizes, response, wait)
+class _Sent:
+    """A request's entries. There may be millions, so they are held as plain numbers."""
+
+    def __init__(self) -> None:
+        self.rows, self.first_id = 0, ""
+        self._numbers = array("Q")  # for each, the two of its id, and the rows before it
+
+    def note(self, entry_id: str, rows: Sized) -> None:
+        self._numbers.extend((*id_order(entry_id), self.rows))
+        self.rows, self.first_id = self.rows + len(rows), self.first_id or entry_id
+
+    def rows_before(self, entry_id: str) -> int | None:
+        """None if the entry is not one of these."""
+        if "/" in entry_id:  # it is a source's
+            return None
+        numbers, wanted = self._numbers, array("Q", id_order(entry_id))
+        at = 3 * bisect_left(range(0, len(numbers), 3), wanted, key=lambda i: numbers[i : i + 2])
+        return numbers[at + 2] if numbers[at : at + 2] == wanted else None
 
 
 @router.post(
-    "/models/{name}/labels", responses=_NOT_YET_READ, openapi_extra=described(LabelsRequest)
+    "/models/{name}/rows",
+    response_model=Receipt,
+    responses=_NOT_YET_READ,
+    openapi_extra=described(RowsRequest),
 )
-def labels(
-    model: ExistingModel, body: RawBody, shared: Shared, response: Response, wait: Wait = True
-) -> Receipt:
+async def rows(
+    model: AnyModel, body: RawBody, shared: Shared, request: Request, wait: Wait = True
+) -> Response:
+    """Learn rows, making the model if need be. A bad row costs that row alone."""
+    sent = _Sent()
+
+    def send() -> None:  # it blocks while the worker is far behind
+        pieces = Listing(body, RowsRequest, "rows").pieces("rows", json_as_written)
+        model.push_tables(pieces, sent.note)
+
+    await in_lane(("rows", model.name), send)
+    return await polled(_receipt(shared, model, sent, wait), request)
+
+
+@router.post(
+    "/models/{name}/labels",
+    response_model=Receipt,
+    responses=_NOT_YET_READ,
+    openapi_extra=described(LabelsRequest),
+)
+async def labels(
+    model: ExistingModel, body: RawBody, shared: Shared, request: Request, wait: Wait = True
+) -> Response:
     """Send the targets of rows that were predicted with ids."""
-    entries = [model.label(*each) for each in parse_body(body, LabelsRequest).labels.items()]
-    return _receipt(shared, model, dict.fromkeys(entries, 1), response, wait)
+
+    def sending() -> Waiting[Response]:
+        sent = _Sent()
+        for piece in Listing(body, LabelsRequest, "labels").pieces("labels"):
+            for row_id, targets in piece.items():
+                sent.note(model.label(row_id, targets), [targets])
+        return (yield from _receipt(shared, model, sent, wait))
+
+    return await polled(sending(), request)
 
 
-def _receipt(
-    shared: Backend, model: Model, sizes: dict[str, int], response: Response, wait: bool
-) -> Receipt:
-    receipt = Receipt(sent=sum(sizes.values()))
+def _receipt(shared: Backend, model: Model, sent: _Sent, wait: bool) -> Waiting[Response]:
+    receipt = Receipt(sent=sent.rows)
     with suppress(WaitTimeoutError, NoWorkerError):  # stored all the same, so not to be sent again
-        receipt.version = model.sync(_LEARNING_SECONDS).version if wait else None
+        if wait:
+            receipt.version = (yield from model.syncing(_LEARNING_SECONDS, polls=True)).version
     if receipt.version is None:
-        response.status_code = 202
-        return receipt
+        return _answer(receipt.model_dump_json(), 202)
     shared.cache.forget(model.name)
-    earlier = dict(zip(sizes, accumulate(sizes.values(), initial=0), strict=False))
-    for refusal in model.rejections(10_000, since=next(iter(sizes))):
-        if refusal.entry in earlier:
-            refusal.row += earlier[refusal.entry]
+    for refusal in model.rejections(10_000, since=sent.first_id):
+        if (earlier := sent.rows_before(refusal.entry)) is not None:
+            refusal.row += earlier
             receipt.rejections.append(refusal)
     if len(receipt.rejections) >= receipt.sent:
         raise InputError(f"nothing was learned; {receipt.rejections[0]}")
-    return receipt
+    return _answer(receipt.model_dump_json())
 
 
 @router.post(
@@ -77,17 +116,18 @@ def _receipt(
     responses={202: {"model": Queued, "description": "Queued; follow the results"}},
     openapi_extra=described(options.LiveTraining, required=False),
 )
-def train(model: ExistingModel, body: RawBody, shared: Shared, wait: Wait = True) -> Response:
+async def train(
+    model: ExistingModel, body: RawBody, shared: Shared, request: Request, wait: Wait = True
+) -> Response:
     """Run a method over the model's rows. See the reply's `status`."""
-    given = parse_options(body)
-    options.LiveTraining.parse(given)
-    if wait:
-        return _reply(shared, model, "train", given)
-    return Response(
-        Queued(request=model.submit("train", given)).model_dump_json(),
-        202,
-        media_type="application/json",
-    )
+
+    def training() -> Waiting[Response]:
+        options.LiveTraining.parse(given := parse_options(body))
+        if wait:
+            return (yield from _reply(shared, model, "train", given))
+        return _answer(Queued(request=model.submit("train", given)).model_dump_json(), 202)
+
+    return await polled(training(), request)
 
 
 @router.post(
@@ -95,38 +135,52 @@ def train(model: ExistingModel, body: RawBody, shared: Shared, wait: Wait = True
     response_model=Result,
     openapi_extra=described(options.Configuring, required=False),
 )
-def configure(model: AnyModel, body: RawBody, shared: Shared) -> Response:
+async def configure(model: AnyModel, body: RawBody, shared: Shared, request: Request) -> Response:
     """Change the settings named, making the model if need be. Null restores a default."""
-    given = parse_options(body)
-    options.Configuring.check_names(given)
-    return _reply(shared, model, "configure", given)
+
+    def configuring() -> Waiting[Response]:
+        options.Configuring.check_names(given := parse_options(body))
+        return (yield from _reply(shared, model, "configure", given))
+
+    return await polled(configuring(), request)
 
 
 @router.delete("/models/{name}", status_code=204)
 def delete(model: ExistingModel, shared: Shared) -> None:
-    """Remove the model and its rows."""
+    """Remove the model, its partitions and their rows."""
+    names = [model.name, *model.partitions()]
     model.delete()
-    shared.cache.forget(model.name)
+    for name in names:
+        shared.cache.forget(name)
 
 
-def _reply(shared: Backend, model: Model, command: str, given: dict[str, Any]) -> Response:
+def _reply(shared: Backend, model: Model, command: str, given: dict[str, Any]) -> Waiting[Response]:
     try:
-        reply = model.command(command, given, timeout=_COMMAND_SECONDS)
+        reply = yield from model.commanding(command, given, timeout=_COMMAND_SECONDS, polls=True)
     except WaitTimeoutError as error:
         raise WaitTimeoutError(
             f"{error}; the {command} is still queued or running, and its reply will be a result"
         ) from None
     shared.cache.forget(model.name)
-    if reply.status == "invalid":
-        raise InputError(reply.message)
-    return Response(reply.to_json(), media_type="application/json")
+    is_a_cancelled_run = (command, reply.status) == ("train", "cancelled")
+    return _answer((reply if is_a_cancelled_run else accepted(reply)).to_json())
 
 
-def _simple_command(command: str, schema: type[options.Options]) -> Callable[..., Response]:
-    def route(model: ExistingModel, body: RawBody, shared: Shared) -> Response:
-        return _reply(
-            shared, model, command, schema.parse(parse_options(body)).model_dump(exclude_none=True)
-        )
+def _answer(document: str, status: int = 200) -> Response:
+    return Response(document, status, media_type="application/json")
+
+
+def _simple_command(
+    command: str, schema: type[options.Options]
+) -> Callable[..., Awaitable[Response]]:
+    async def route(
+        model: ExistingModel, body: RawBody, shared: Shared, request: Request
+    ) -> Response:
+        def commanding() -> Waiting[Response]:
+            given = schema.parse(parse_options(body)).model_dump(exclude_none=True)
+            return (yield from _reply(shared, model, command, given))
+
+        return await polled(commanding(), request)
 
     return route
 

@@ -1,26 +1,38 @@
 """Predicting over HTTP."""
 
 import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 from typing import Any
 
 from fastapi import APIRouter, Response
+from fastapi.responses import StreamingResponse
 from pydantic_core import to_json
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from thetastream.client import Model
+from thetastream.core.examples import Array
 from thetastream.errors import InputError, NoDataError
 from thetastream.ingest.records import json_as_written, parse_json, rows_of
 from thetastream.schemas.http import Predictions, PredictRequest
+from thetastream.service.bodies import Listing
 from thetastream.service.cache import PredictorCache
 from thetastream.service.context import AnyModel, RawBody, Shared
 from thetastream.service.guard import send_json
-from thetastream.service.problems import described, parse_body
-from thetastream.serving.predictor import Predictor
+from thetastream.service.problems import described
+from thetastream.serving.predictor import Features, Predictor
 
 router = APIRouter(tags=["predictions"])
 
+Checked = tuple[list[dict[str, Any]], Features]
+
 _PATH = re.compile(r"/models/([^/]+)/predict")
 _SMALL_BODY_BYTES = 2**14
+_NUMBERS_AT_ONCE, _NUMBERS_A_TARGET = (
+    2**20,
+    64,
+)  # a prediction takes far more as JSON than a feature
+_MOST_NOTES = 100
 
 
 @router.post(
@@ -28,27 +40,58 @@ _SMALL_BODY_BYTES = 2**14
 )
 def predict(model: AnyModel, body: RawBody, shared: Shared) -> Response:
     """Predict from the θ held in memory. Any bad row fails the request."""
-    asked = parse_body(body, PredictRequest)
-    rows = json_as_written(body)["rows"]
+    listing = Listing(body, PredictRequest, "rows", "ids")
+    asked, counts = listing.asked, listing.counts
+    if asked.ids is not None and counts["ids"] != counts["rows"]:
+        raise InputError(f"give one id for each row: got {counts['ids']} for {counts['rows']}")
+    ids = chain.from_iterable(listing.pieces("ids") if asked.ids else ())
     try:
         predictor = _predictor(model, asked, shared.cache)
     except NoDataError:
-        if asked.ids is not None:  # so that their labels can give the model its first rows
-            model.remember(asked.ids, rows)
+        for rows in listing.pieces("rows", json_as_written) if asked.ids else ():
+            model.remember([*islice(ids, len(rows))], rows)  # so that labels can start it
         raise
-    features = predictor.check_all(rows_of(rows))
-    answer: dict[str, Any] = {
-        "version": predictor.version,
-        "predictions": predictor.by_target(predictor.apply(features.X)),
-    }
-    if asked.interval:
-        _, lower, upper = predictor.interval(features.X, asked.interval)
-        answer |= {"lower": predictor.by_target(lower), "upper": predictor.by_target(upper)}
-    if features.notes:
-        answer["notes"] = features.notes
-    if asked.ids is not None:
-        model.remember(asked.ids, rows, answer["predictions"])
-    return Response(to_json(answer, inf_nan_mode="null"), media_type="application/json")
+
+    # All are checked before any is recorded or answered. A long request is then read afresh.
+    notes: dict[str, None] = {}
+    for rows, features in _checked(listing, predictor):
+        notes |= dict.fromkeys(features.notes if len(notes) < _MOST_NOTES else ())
+        whole = [(rows, features)] if len(rows) == counts["rows"] else None
+    for rows, features in (whole or _checked(listing, predictor)) if asked.ids else ():
+        served = predictor.by_target(predictor.apply(features.X))
+        model.remember([*islice(ids, len(rows))], rows, served)
+    answer = _answer(predictor, lambda: whole or _checked(listing, predictor), asked, list(notes))
+    if whole:
+        return Response(b"".join(answer), media_type="application/json")
+    return StreamingResponse(answer, media_type="application/json")
+
+
+def _checked(listing: Listing[PredictRequest], predictor: Predictor) -> Iterator[Checked]:
+    targets, width = predictor.theta.shape
+    size, earlier = _NUMBERS_AT_ONCE // (width + _NUMBERS_A_TARGET * targets), 0
+    for piece in listing.pieces("rows", json_as_written):
+        for rows in (piece[start : start + size] for start in range(0, len(piece), size)):
+            yield rows, predictor.check_all(rows_of(rows, earlier))
+            earlier += len(rows)
+
+
+def _answer(
+    predictor: Predictor,
+    checked: Callable[[], Iterable[Checked]],
+    asked: PredictRequest,
+    notes: list[str],
+) -> Iterator[bytes]:
+    lists: dict[bytes, Callable[[Array], Array]] = {b"predictions": predictor.apply}
+    if level := asked.interval:
+        lists[b"lower"] = lambda X: predictor.interval(X, level).lower
+        lists[b"upper"] = lambda X: predictor.interval(X, level).upper
+    yield b'{"version":%d' % predictor.version
+    for name, values_of in lists.items():
+        for place, (_, features) in enumerate(checked()):
+            values = to_json(predictor.by_target(values_of(features.X)), inf_nan_mode="null")
+            yield (b"," if place else b',"%b":[' % name) + values[1:-1]
+        yield b"]"
+    yield b',"notes":%b}' % to_json(notes) if notes else b"}"
 
 
 def _predictor(model: Model, asked: PredictRequest, cache: PredictorCache) -> Predictor:

@@ -1,12 +1,12 @@
 """How each kind of failure becomes an answer: a status, and {"detail": "what is wrong"}."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 from starlette.requests import ClientDisconnect
 from starlette.routing import Match
 
@@ -17,11 +17,9 @@ from thetastream.errors import (
     WaitTimeoutError,
     suggestion,
 )
-from thetastream.ingest.records import Repeated, parse_json
+from thetastream.ingest.records import Repeated
 from thetastream.ingest.rows import excerpt
 from thetastream.schemas.http import Problem
-
-Body = TypeVar("Body", bound=BaseModel)
 
 _STATUSES = {InputError: 422, NoDataError: 404, WaitTimeoutError: 504, ThetastreamError: 503}
 
@@ -63,41 +61,7 @@ def handle_problems(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     def invalid(request: Request, error: RequestValidationError) -> JSONResponse:
-        return ours(request, _named(error.errors(), ()))
-
-
-def parse_object(body: bytes) -> dict[str, Any]:
-    """As JSON is read on the stream, so that a field named twice is noticed."""
-    document = parse_json(body or b"{}")
-    if isinstance(document, Repeated):
-        raise InputError(f'"{excerpt(document.name)}" is given twice')
-    if not isinstance(document, dict):
-        raise InputError("the body must be a JSON object")
-    return document
-
-
-def parse_options(body: bytes) -> dict[str, Any]:
-    """A command's options. They are sent on as JSON, so they must be whole at every depth."""
-    given = parse_object(body)
-    for option, value in given.items():
-        for name in _repeated_names(value):
-            raise InputError(f'option "{excerpt(option)}" names "{excerpt(name)}" twice')
-    return given
-
-
-def _repeated_names(value: Any) -> Iterator[str]:
-    if isinstance(value, Repeated):
-        yield value.name
-    elif isinstance(value, dict | list):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from _repeated_names(part)
-
-
-def parse_body(body: bytes, kind: type[Body]) -> Body:
-    try:
-        return kind.model_validate(parse_object(body))
-    except ValidationError as error:
-        raise _named(error.errors(), list(kind.model_fields)) from None
+        return ours(request, named(error.errors(), ()))
 
 
 def described(kind: type[BaseModel], required: bool = True) -> dict[str, Any]:
@@ -106,7 +70,7 @@ def described(kind: type[BaseModel], required: bool = True) -> dict[str, Any]:
     return {"requestBody": {"required": required, "content": content}}
 
 
-def _named(problems: Sequence[Mapping[str, Any]], known: Sequence[str]) -> InputError:
+def named(problems: Sequence[Mapping[str, Any]], known: Sequence[str]) -> InputError:
     problem = min(problems, key=lambda each: each["type"] != "extra_forbidden")
     field, reason = excerpt(".".join(map(str, problem["loc"]))), problem["msg"]
     if isinstance(problem.get("input"), Repeated):

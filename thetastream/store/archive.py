@@ -1,16 +1,20 @@
 """A backup file: a line that names the format, then checksummed frames of MessagePack."""
 
+import json
 import os
 import struct
 import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from thetastream.errors import InputError
-from thetastream.schemas.entries import Entry
+from thetastream.schemas.entries import VERSION_PART, Entry
+from thetastream.schemas.limits import MODEL_NAME
 
 FORMAT = 2
 _TITLE = b"thetastream backup, format "
@@ -18,7 +22,10 @@ _FRAME = struct.Struct("<QI")  # its length and CRC-32
 
 
 class Opening(msgspec.Struct, tag=True):
+    """Starts a model. The first names the partitions, which follow it in this order."""
+
     model: str
+    partitions: tuple[str, ...] = ()
 
 
 class Entries(msgspec.Struct, tag=True):
@@ -37,7 +44,7 @@ class Value(msgspec.Struct, tag=True):
 
 
 class Closing(msgspec.Struct, tag=True):
-    """How the input stands to the state. A file that does not end in this was cut off."""
+    """How the input stands to the state. A model that does not end in this was cut off."""
 
     state_format: bytes | None
     sources: list[str]
@@ -71,13 +78,13 @@ def write_archive(path: Path, records: Iterable[Record]) -> None:
 
 
 def read_archive(path: Path) -> Iterator[Record]:
-    """The records, up to the closing one. Raises InputError on reaching any damage."""
+    """The records, up to the last closing one. Raises InputError on reaching any damage."""
     damaged = InputError(f"{path} is cut off or damaged")
     try:
         with path.open("rb") as file:
             _check_title(path, file.readline(len(_TITLE) + 10))
-            size, record = os.fstat(file.fileno()).st_size, None
-            while not isinstance(record, Closing):
+            size, unclosed = os.fstat(file.fileno()).st_size, 1
+            while unclosed:
                 length, checksum = _FRAME.unpack(file.read(_FRAME.size))
                 if (
                     length > size - file.tell()
@@ -85,6 +92,8 @@ def read_archive(path: Path) -> Iterator[Record]:
                 ):
                     raise damaged
                 yield (record := _DECODER.decode(frame))
+                unclosed += len(record.partitions) if isinstance(record, Opening) else 0
+                unclosed -= isinstance(record, Closing)
     except (struct.error, msgspec.DecodeError):
         raise damaged from None
     except OSError as error:
@@ -108,3 +117,47 @@ def _check_title(path: Path, line: bytes) -> None:
             f"{path} has format {int(number)}, and this version reads up to {FORMAT}; "
             "upgrade thetastream"
         )
+
+
+@dataclass(frozen=True)
+class Renaming:
+    """What a backup's records become when its model, and so its partitions, take other names."""
+
+    model: str
+    partitions: dict[str, str]  # each one's new name, by its old one
+
+    def document(self, text: bytes) -> bytes:
+        fields = json.loads(text)
+        if fields["model"] == self.model and not self.partitions:
+            return text
+        fields = (self._within(fields) if self.partitions else fields) | {"model": self.model}
+        return json.dumps(fields, ensure_ascii=False, separators=(",", ":")).encode()
+
+    def state_part(self, name: bytes, data: bytes) -> bytes:
+        if self.partitions and name.startswith(VERSION_PART.encode()):
+            return self.document(data)
+        if self.partitions and name.startswith((b"state", b"start", b"step:")):  # with settings
+            return msgspec.msgpack.encode(self._within(msgspec.msgpack.decode(data)))
+        return data
+
+    def command(self, entry: Entry) -> Entry:
+        """One that is still to be read may name the partitions too."""
+        entry_id, fields = entry[0], list(entry[1])
+        for at in range(0, len(fields), 2) if b"_command" in fields[::2] else ():
+            if fields[at] == b"sources":
+                fields[at + 1] = self._text(fields[at + 1].decode("latin-1")).encode("latin-1")
+        return entry_id, fields
+
+    def _within(self, value: Any, field: str = "") -> Any:
+        if isinstance(value, dict) and field == "commits":
+            return {self.partitions.get(name, name): each for name, each in value.items()}
+        if isinstance(value, dict):
+            return {name: self._within(each, name) for name, each in value.items()}
+        if isinstance(value, list):
+            return [self._within(each, field) for each in value]
+        return (
+            self._text(value) if isinstance(value, str) and field in ("sources", "entry") else value
+        )
+
+    def _text(self, text: str) -> str:
+        return MODEL_NAME.sub(lambda name: self.partitions.get(name[0], name[0]), text)

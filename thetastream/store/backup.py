@@ -4,6 +4,7 @@ import json
 import secrets
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from thetastream.errors import InputError, NoDataError, StoreError
@@ -13,6 +14,7 @@ from thetastream.store.archive import (
     Entries,
     Opening,
     Record,
+    Renaming,
     Value,
     read_archive,
     write_archive,
@@ -26,10 +28,13 @@ _OWNERSHIP = (b"owner", b"progress_at")  # fields of the state that belong to on
 _MOST_LUA_ARGUMENTS = 7_000
 
 
-def back_up(connection: Connection, model: str, path: Path) -> None:
+def back_up(connection: Connection, model: str, path: Path, partitions: Sequence[str] = ()) -> None:
     if not Published(connection, Keys(model)).exists():
         raise NoDataError(f'there is no model "{model}"')
-    write_archive(path, _records(connection, model))
+    openings = [Opening(model, tuple(partitions)), *map(Opening, partitions)]
+    write_archive(
+        path, (r for each in openings for r in chain([each], _records(connection, each.model)))
+    )
 
 
 def _records(connection: Connection, model: str) -> Iterator[Record]:
@@ -42,7 +47,6 @@ def _records(connection: Connection, model: str) -> Iterator[Record]:
             yield Entries(part, entries)
             after = entries[-1][0].decode()
 
-    yield Opening(model)
     start = log.info()
     yield from stream("input", START, start.last_id)
 
@@ -82,67 +86,104 @@ def _records(connection: Connection, model: str) -> Iterator[Record]:
 
 
 class Restoration:
-    """A backup on its way into temporary keys, which then become the model's in one step."""
+    """A backup's models, each put in place only when all of them have been copied."""
 
-    def __init__(self, connection: Connection, model: str) -> None:
-        self._connection, self._model, self._keys = connection, model, Keys(model)
-        self._token = secrets.token_hex(8)
+    def __init__(self, connection: Connection, model: str, partitions: Sequence[str] = ()) -> None:
+        self._connection, self._model, self._former_partitions = connection, model, partitions
+
+    def run(self, path: Path, replace: bool, check_format: Callable[[bytes], object]) -> None:
+        opening, closings = self._verify(path)
+        parts = {old: self._model + old.removeprefix(opening.model) for old in opening.partitions}
+        names = [self._model, *parts.values()]
+        other_sources = set(closings[0].sources) - parts.keys()
+        for name in names:
+            if name in other_sources:
+                raise InputError(f'"{name}" is a source of the model in {path}')
+            if not replace and Published(self._connection, Keys(name)).exists():
+                raise _in_the_way(name)
+        for state_format in filter(None, (closing.state_format for closing in closings)):
+            check_format(state_format)
+        renamed = parts if self._model != opening.model else {}
+        copies = [
+            _Copy(self._connection, Renaming(name, {} if place else renamed), closing)
+            for place, (name, closing) in enumerate(zip(names, closings, strict=True))
+        ]
+        try:
+            unfinished = list(copies)
+            for record in read_archive(path):
+                if isinstance(record, Entries | Value):
+                    unfinished[0].write(record)
+                elif isinstance(record, Closing):
+                    del unfinished[0]
+            # The model itself comes last, so that an interrupted restore can be run again.
+            for copy in copies[1:]:
+                copy.put_in_place(replace)
+            for stale in set(self._former_partitions) - {*names, *other_sources}:
+                Published(self._connection, Keys(stale)).delete()
+            copies[0].put_in_place(replace)
+        finally:
+            with suppress(StoreError):  # they expire
+                for copy in copies:
+                    copy.clear_up()
+
+    def _verify(self, path: Path) -> tuple[Opening, list[Closing]]:
+        """Read the whole file before anything is written."""
+        records, closings, known = read_archive(path), [], Keys(self._model).saved
+        if not isinstance(opening := next(records), Opening):
+            raise InputError(f"{path} is cut off or damaged")
+        for record in records:
+            if isinstance(record, Entries | Value) and record.part not in known:
+                raise InputError(f'{path} holds "{record.part:.40}"; upgrade thetastream')
+            if isinstance(record, Closing):
+                closings.append(record)
+        return opening, closings
+
+
+class _Copy:
+    """One model on its way into temporary keys, which then become its own in one step."""
+
+    def __init__(self, connection: Connection, renaming: Renaming, closing: Closing) -> None:
+        self._connection, self._renaming, self._closing = connection, renaming, closing
+        self._keys, token = Keys(renaming.model), secrets.token_hex(8)
+        self._receipt = staged(self._keys.model, f"{token}:done")
+        self._twins = {key: staged(key, token) for key in self._keys.all}
         self._written: set[str] = set()
         self._length, self._unread, self._last_id = 0, 0, START  # of the input
 
-    def run(self, path: Path, replace: bool, check_format: Callable[[bytes], object]) -> None:
-        in_the_way = InputError(f'model "{self._model}" exists; replace it, or use another name')
-        if not replace and Published(self._connection, self._keys).exists():
-            raise in_the_way
-        closing = self._verify(path)
-        if closing.state_format:
-            check_format(closing.state_format)
-        receipt = staged(self._keys.model, f"{self._token}:done")
-        twins = {key: staged(key, self._token) for key in self._keys.all}
-        try:
-            for record in read_archive(path):
-                if isinstance(record, Entries | Value):
-                    self._write(twins[self._keys.saved[record.part]], record, closing)
-            if not self._connection.script(
-                "restore",
-                [receipt, *(key for pair in twins.items() for key in pair)],
-                int(replace),
-                closing.mark,
-                max(self._last_id, closing.read_to, key=id_order),
-                self._length,
-                max(closing.consumed + self._unread, self._length),
-                len(self._written),
-            ):
-                raise in_the_way
-        finally:
-            with suppress(StoreError):  # they expire
-                self._connection.call("UNLINK", receipt, *twins.values())
-
-    def _verify(self, path: Path) -> Closing:
-        """Read the whole file before anything is written."""
-        for record in read_archive(path):
-            if isinstance(record, Entries | Value) and record.part not in self._keys.saved:
-                raise InputError(f'{path} holds "{record.part:.40}"; upgrade thetastream')
-        assert isinstance(record, Closing)
-        if self._model in record.sources:
-            raise InputError(f'"{self._model}" is a source of the model in {path}')
-        return record
-
-    def _write(self, key: str, record: Entries | Value, closing: Closing) -> None:
+    def write(self, record: Entries | Value) -> None:
+        key, closing = self._twins[self._keys.saved[record.part]], self._closing
+        renaming = self._renaming
         if isinstance(record, Entries):
             entries = record.entries
             if record.part == "input":
                 entries = self._counted([e for e in entries if _is_kept(e, closing)], closing)
+                entries = [renaming.command(e) if _is_unread(e, closing) else e for e in entries]
             if record.part == "results":
-                entries = [(id_, [*f[:3], self._renamed(f[3]), *f[4:]]) for id_, f in entries]
+                entries = [(id_, [*f[:3], renaming.document(f[3]), *f[4:]]) for id_, f in entries]
             self._add_entries(key, [[entry_id, *fields] for entry_id, fields in entries])
         elif record.kind == "hash":
-            self._stage(key, "HSET", _pairs(record))
+            self._stage(key, "HSET", [(n, renaming.state_part(n, v)) for n, v in _pairs(record)])
         elif record.kind == "zset":
             self._stage(key, "ZADD", [(score, member) for member, score in _pairs(record)])
         else:
             (text,) = record.content
-            self._stage(key, "SET", [[self._renamed(text) if record.part == "model" else text]])
+            self._stage(key, "SET", [[renaming.document(text) if record.part == "model" else text]])
+
+    def put_in_place(self, replace: bool) -> None:
+        if not self._connection.script(
+            "restore",
+            [self._receipt, *(key for pair in self._twins.items() for key in pair)],
+            int(replace),
+            self._closing.mark,
+            max(self._last_id, self._closing.read_to, key=id_order),
+            self._length,
+            max(self._closing.consumed + self._unread, self._length),
+            len(self._written),
+        ):
+            raise _in_the_way(self._renaming.model)
+
+    def clear_up(self) -> None:
+        self._connection.call("UNLINK", self._receipt, *self._twins.values())
 
     def _counted(self, entries: list[Entry], closing: Closing) -> list[Entry]:
         self._length += len(entries)
@@ -166,12 +207,9 @@ class Restoration:
             self._connection.script("stage", [key], command, *arguments)
             self._written.add(key)
 
-    def _renamed(self, document: bytes) -> bytes:
-        fields = json.loads(document)
-        if fields["model"] == self._model:
-            return document
-        fields["model"] = self._model
-        return json.dumps(fields, ensure_ascii=False, separators=(",", ":")).encode()
+
+def _in_the_way(model: str) -> InputError:
+    return InputError(f'model "{model}" exists; replace it, or use another name')
 
 
 def _pairs(value: Value) -> list[tuple[bytes, bytes]]:

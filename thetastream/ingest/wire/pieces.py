@@ -10,7 +10,14 @@ import numpy as np
 
 from thetastream.core.examples import Array, EntryIds
 from thetastream.errors import InputError
-from thetastream.ingest.long_json import PIECE_BYTES, PIECE_VALUES, LongJson, check_row, is_array
+from thetastream.ingest.long_json import (
+    PIECE_BYTES,
+    PIECE_VALUES,
+    LongJson,
+    check_row,
+    is_array,
+    trimmed,
+)
 from thetastream.ingest.records import Reread, add_records, json_as_written, parse_json
 from thetastream.ingest.rows import Origins, Refusal, Rows
 from thetastream.ingest.table import Places, Table
@@ -72,7 +79,7 @@ class Pieces:
         """One entry. It is checked to its end before any of its rows is given."""
         [group] = self._between(index, index + 1)
         [fields] = group.views()
-        text = fields.get(b"_json")
+        text = trimmed(fields[b"_json"]) if b"_json" in fields else None
         try:
             if text is None:
                 count = len(block := Block(fields))
