@@ -1,6 +1,6 @@
-"""Prints the peak RSS that reading a large input adds, as a multiple of its size. Linux only.
+"""Prints the peak RSS that reading a large input adds. Linux only. Linux only.
 
-python -m tests.stream.measure_large_entries MEGABYTES [CASE …]
+python -m tests.support.large_inputs MEGABYTES [CASE …]
 """
 
 import json
@@ -86,8 +86,9 @@ def measure(name, size):
         Path("/proc/self/clear_refs").write_text("5")
         idle = kilobytes("VmRSS")
         dataset = read(reply := os.pread(file, os.fstat(file).st_size, 0))
-        times = round(1024 * (kilobytes("VmHWM") - idle) / len(reply), 1)
-        print(json.dumps([name, times, dataset.rows, dataset.refused.count]))
+        sizes = {"input_MB": len(reply) / 1e6, "added_MB": (kilobytes("VmHWM") - idle) * 1024 / 1e6}
+        counts = {"rows": dataset.rows, "rejected": dataset.refused.count}
+        print(json.dumps({"case": name} | sizes | counts))
 
     file = os.memfd_create(name)
     in_a_child(lambda: os.write(file, reply_of(CASES[name](size))))
