@@ -13,7 +13,7 @@ from tests.support.processes import eventually
 from thetastream.client import waiting
 from thetastream.client.commands import accepted
 from thetastream.errors import InputError
-from thetastream.service import learning
+from thetastream.service import dashboard, learning
 
 MANY = 45  # more than the threads that the routes share
 
@@ -28,16 +28,17 @@ def asking(web, path, body):
 
 
 @pytest.mark.parametrize(
-    ("path", "body", "entries"),
-    [("save", {}, MANY), ("rows", {"rows": A}, MANY), ("file", "x,y\n1,3\n2,5\n", 0)],
+    ("path", "body"), [("save", {}), ("rows", {"rows": A}), ("file", "x,y\n1,3\n2,5\n")]
 )
-def test_others_are_served_while_many_wait(a, web, raw, monkeypatch, path, body, entries):
+def test_others_are_served_while_many_wait(a, web, raw, monkeypatch, path, body):
+    uploads, in_lane = [], dashboard.in_lane
+    monkeypatch.setattr(dashboard, "in_lane", lambda *work: uploads.append(1) or in_lane(*work))
     monkeypatch.setattr(learning, "_LEARNING_SECONDS", 60)
     run = a.post("train?wait=false", json=ENDLESS).json()["request"]
     before = raw.xlen("theta:{a}:input")
     with ExitStack() as stack:
         waiters = [stack.enter_context(asking(web, path, body)) for _ in range(MANY)]
-        eventually(lambda: raw.xlen("theta:{a}:input") == before + entries, 20)
+        eventually(lambda: raw.xlen("theta:{a}:input") + len(uploads) == before + MANY, 20)
         assert a.post(f"{web}/models/b/rows", json={"rows": A}).status_code == 200
         assert a.get(f"{web}/readyz").status_code == 200
         assert a.post("cancel", json={"request": run}).status_code == 200

@@ -16,7 +16,12 @@ from thetastream.ingest.cells import parse_column
 from thetastream.ingest.long_json import PIECE_BYTES, check_row, has_more_values, hollowed
 from thetastream.ingest.table import NOT_TEXT, UNREADABLE, Table, Text
 from thetastream.schemas.entries import block_columns, block_refusals, block_strings
-from thetastream.schemas.limits import MAX_WHOLE_BYTES, MAX_WHOLE_VALUES, WHOLE_LIMIT
+from thetastream.schemas.limits import (
+    MAX_ROW_VALUES,
+    MAX_WHOLE_BYTES,
+    MAX_WHOLE_VALUES,
+    WHOLE_LIMIT,
+)
 
 BLOCK_FIELDS = {b"_columns", b"_block", b"_text", b"_codes", b"_spelt", b"_refused"}
 _BYTES_A_STRING = 128
@@ -69,14 +74,19 @@ class Block:
             )
         refused = fields.get(b"_refused")
         self._refused = {} if refused is None else block_refusals(_whole(refused, "_refused"))
-        self.bytes_a_row = 8 * width + _BYTES_A_STRING * len(self._strings)  # in memory
+
+    @property
+    def bytes_a_row(self) -> int:
+        """In memory."""
+        return 8 * len(self.names) + _BYTES_A_STRING * len(self._strings)
 
     def __len__(self) -> int:
         return len(self._numbers)
 
     def table(self, rows: slice = slice(None)) -> Table:
-        table, kept = Table(self.names, [self._numbers[rows]]), range(len(self))[rows]
+        table = Table(self.names, [self._numbers[rows]])
         if self._refused:
+            kept = range(len(self))[rows]
             table.refused.update(
                 (r - kept.start, why) for r, why in self._refused.items() if r in kept
             )
@@ -106,7 +116,8 @@ def width_of(columns: bytes | None) -> int:
 
 
 def _names_in(columns: bytes | memoryview) -> tuple[str, ...]:
-    check_row(columns)
+    if len(columns) > MAX_ROW_VALUES:
+        check_row(columns)
     return block_columns(bytes(columns))
 
 

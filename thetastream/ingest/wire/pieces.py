@@ -131,7 +131,7 @@ def _shares(group: Group, sizes: Places) -> Array:
         shares += sizes > _LONG_JSON_BYTES
         texts = [b"_json"]
     elif BLOCK_FIELDS.intersection(group.names):
-        widths = np.array(list(map(width_of, group.column(b"_columns"))))
+        widths = np.array(list(map(cache(width_of), group.column(b"_columns"))))
         shares = np.maximum(shares, sizes / 8 / widths / _MOST_ROWS)
         texts = [b"_text", b"_refused"]
     else:
