@@ -24,7 +24,8 @@ NUMERALS = st.one_of(
 def learned(*entries):
     page = page_of(to_resp([[b"1-%d" % i, list(fields)] for i, fields in enumerate(entries)]))
     design = Design(RowSpec.of(Settings()), [Number("x")])
-    return design.check(Entries(page).decode().rows)[0].inputs.ravel().tolist()
+    checked = (design.check(piece.rows)[0] for piece in Entries(page).decode().pieces())
+    return [x for rows in checked for x in rows.inputs.ravel().tolist()]
 
 
 def usable(parse, text):

@@ -5,13 +5,15 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from thetastream.client.sending import Sender
-from thetastream.client.waiting import Results, await_worker
+from thetastream.client.waiting import Results, Waiting, awaiting_worker, finish
 from thetastream.errors import InputError
 from thetastream.schemas.documents import Result, Saved
 from thetastream.store.connection import Connection
 from thetastream.store.keys import Keys
 from thetastream.store.log import Log
 from thetastream.store.published import Published
+
+_CAN_BE_CANCELLED = ("train", "configure", "forget")
 
 
 class Commands:
@@ -84,28 +86,40 @@ class Commands:
         timeout: float | None = None,
     ) -> Result:
         """Send any command of the wire protocol, and return its reply."""
+        return finish(self.commanding(command, options, on_progress, timeout))
+
+    def commanding(
+        self,
+        command: str,
+        options: Mapping[str, Any],
+        on_progress: Callable[[Result], None] | None = None,
+        timeout: float | None = None,
+        polls: bool = False,
+    ) -> Waiting[Result]:
+        """`command`, for a caller that does its own pausing."""
         if command in ("reset", "forget"):
             self._sender.unfinished.pop(self.name, None)
-        await_worker(self._connection)
-        results = Results(self._connection, self.name, timeout)
+        yield from awaiting_worker(self._connection)
+        results = Results(self._connection, self.name, timeout, polls=polls)
         request, sender = self._send(command, options)
+        # By sender, as the id is that of the last copy if the command had to be re-sent.
+        mark = f'"sender":"{sender}"'.encode()
         try:
             while True:
-                # By sender, as the id is that of the last copy if the command had to be re-sent.
-                for result in results.expect():
-                    if result.sender == sender and result.kind == "reply":
-                        return result
-                    if result.sender == sender and on_progress:
-                        on_progress(result)
+                for each in (yield from results.expecting()):
+                    if each.kind == b"reply" and mark in each.document:
+                        return each.parse()
+                    if on_progress and mark in each.document:
+                        on_progress(each.parse())
         except KeyboardInterrupt:
-            if command == "train":
+            if command in _CAN_BE_CANCELLED:
                 self._send("cancel", {"request": request})
             raise
 
 
 def accepted(reply: Result) -> Result:
-    if reply.status == "invalid":
-        raise InputError(reply.message)
+    if reply.status in ("invalid", "cancelled"):
+        raise InputError(reply.message or f"the {reply.command} was cancelled")
     return reply
 
 

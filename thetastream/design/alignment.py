@@ -12,6 +12,7 @@ from thetastream.ingest.rows import Origins, Refusal, Rows
 from thetastream.ingest.table import WEIGHT, Mask, Places, Table, Text
 
 _OTHERS_NOTED = 20
+_WIDEST_CACHED = 5000
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,9 @@ def align(rows: Rows, wanted: Wanted) -> tuple[Aligned, list[Refusal]]:
     refusals, fitting = list(rows.refused), []
     others: dict[str, int] = {}
     for table, places in rows.parts:
-        found = match(table.names, wanted)
+        found = (match.__wrapped__ if len(table.names) > _WIDEST_CACHED else match)(
+            table.names, wanted
+        )
         if isinstance(found, Refusal):
             refusals += (found._replace(place=place) for place in places.tolist())
         else:

@@ -20,6 +20,7 @@ from thetastream.ingest.table import Places
 from thetastream.schemas.limits import (
     EARLY_ROWS,
     MAX_CATEGORICAL_LEVELS,
+    MAX_FEATURES,
     MAX_MAGNITUDE,
     NAMING_ROWS,
 )
@@ -27,6 +28,7 @@ from thetastream.schemas.limits import (
 Verdict = tuple[list[Term], list[Classes]]
 
 _BLANK = Ballot()
+_MOST_CANDIDATES = 2 * MAX_FEATURES  # a later name that becomes a column is voted on afterwards
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +63,7 @@ class Votes:
                 naming = rows.at(voters[: NAMING_ROWS - self.rows])
                 shapes = with_shapes_of(naming, shapes, design.spec)
             names = list(dict.fromkeys(name for shape in shapes for name in shape.names))
+            del names[_MOST_CANDIDATES:]
         cells = _cells(design, rows.at(voters), names, keeps_na=True)
         earlier = [self.ballots.get(name, _BLANK) for name in names]
         is_number = np.abs(cells.inputs) <= MAX_MAGNITUDE

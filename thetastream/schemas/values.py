@@ -10,19 +10,32 @@ from pydantic import (
 from pydantic_core import from_json
 
 from thetastream.schemas.limits import (
+    MAX_FEATURES,
     MAX_MAGNITUDE,
     MAX_NAME_LENGTH,
     check_model_name,
 )
 
+_LONGEST_JSON = 8 * 2**20
+_FAIL_FAST = Field(fail_fast=True)
+
 
 def _from_json(value: Any) -> Any:
     """On the wire every value is text, and lists are JSON."""
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        if len(value) > _LONGEST_JSON:
+            raise ValueError(f"it is over the limit of {_LONGEST_JSON // 2**20} MiB")
         try:
             return from_json(value)  # unlike json.loads, it refuses text that cannot be stored
         except (ValueError, TypeError):
             raise ValueError("it is not valid JSON") from None
+    return value
+
+
+def _as_object(value: Any) -> Any:
+    """Counted first, as an error for each of a million members would take gigabytes."""
+    if isinstance(value := _from_json(value), dict) and len(value) > MAX_FEATURES:
+        raise ValueError(f"it should have at most {MAX_FEATURES} items")
     return value
 
 
@@ -71,7 +84,7 @@ def _plain_root(value: Any) -> Any:
 
 
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
-Names = Annotated[list[Name], BeforeValidator(_as_list), AfterValidator(_check_names)]
+Names = Annotated[list[Name], _FAIL_FAST, BeforeValidator(_as_list), AfterValidator(_check_names)]
 ModelName = Annotated[str, AfterValidator(check_model_name)]
 VersionName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_.-]{0,127}$")]
 Version = Annotated[int | VersionName, Field(union_mode="left_to_right"), BeforeValidator(str)]
@@ -80,19 +93,18 @@ Positive = Annotated[float, Field(gt=0, le=MAX_MAGNITUDE)]
 Threshold = Annotated[float, Field(ge=1 / MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
 Penalty = Annotated[float, Field(ge=0, le=MAX_MAGNITUDE)]
 Count = Annotated[int, Field(ge=1, le=10**15)]
-Initial = Annotated[
-    list[Number] | dict[str, list[Number]] | Literal["current"], BeforeValidator(_from_json)
-]
+Numbers = Annotated[list[Number], _FAIL_FAST]
+Initial = Annotated[Numbers | dict[str, Numbers] | Literal["current"], BeforeValidator(_as_object)]
 Schedule = Annotated[Literal["constant", "1/t", "1/sqrt(t)"], BeforeValidator(_plain_root)]
-ModelNames = Annotated[list[ModelName], BeforeValidator(_as_list)]
-Words = Annotated[list[Name], BeforeValidator(_as_words)]
+ModelNames = Annotated[list[ModelName], _FAIL_FAST, BeforeValidator(_as_list)]
+Words = Annotated[list[Name], _FAIL_FAST, BeforeValidator(_as_words)]
 ENTRY_ID = r"^[0-9]{1,18}(-[0-9]{1,18})?$"
 EntryId = Annotated[str, Field(pattern=ENTRY_ID), BeforeValidator(str)]
 Bounds = Annotated[
     dict[Name, Annotated[tuple[Number | None, Number | None], AfterValidator(_check_order)]],
-    BeforeValidator(_from_json),
+    BeforeValidator(_as_object),
 ]
-Producers = Annotated[list[Name], BeforeValidator(_as_list)]
+Producers = Annotated[list[Name], _FAIL_FAST, BeforeValidator(_as_list)]
 Word = Annotated[Name, BeforeValidator(str)]
 Separator = Annotated[str, BeforeValidator(_as_separator)]
 Encoding = Annotated[str, AfterValidator(_check_encoding)]

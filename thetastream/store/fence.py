@@ -96,7 +96,9 @@ class Fence:
         writes += [(name, b"") for name in self._stored.keys() - parts.keys()]
         values: list[Value] = [document[:seam], change.keep_from, cap, _REJECTIONS_CAP]
         values.append(int(change.restarts_journal))
-        for records in (change.journal, [*writes, *change.ids.items()], results, rejections):
+        writes += change.ids.items()
+        sections: list[Sequence[Sequence[Value]]] = [change.journal, writes, results, rejections]
+        for records in sections:
             values += len(records), *chain.from_iterable(records)
         self._behind_fence("commit", commit, *_packed(values))
         self._commit, self._stored, self.deaths = commit, parts, 0

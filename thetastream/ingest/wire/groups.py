@@ -36,6 +36,11 @@ class Group:
             return [None] * len(self.entries)
         return self.page.strings(self.cells[:, self.names.index(name)])
 
+    def views(self) -> Iterator[dict[bytes, memoryview]]:
+        """Each entry's fields, without a copy."""
+        for cells in self.cells.tolist():
+            yield dict(zip(self.names, map(self.page.view, cells), strict=True))
+
     def table(self) -> Table:
         """The entries as rows of plain fields."""
         array, other = numerals_as_json(self.page.data, self.page.spans, self.cells.ravel())
@@ -51,7 +56,7 @@ class Group:
         # For a few cells, seeing that they are spelt as usual costs less than keeping their text.
         is_usual = cache(
             lambda: (
-                numbers.size < _FEW_CELLS
+                numbers.size < _FEW_CELLS + 2 * len(names)
                 and self.page.strings(self.cells.ravel())
                 == [numeral(n).encode() for n in numbers.ravel().tolist()]
             )
