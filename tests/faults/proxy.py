@@ -8,7 +8,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 
-COMMIT = b"The one commit"  # scripts are sent whole, so this marks a worker's commit
+COMMIT = b"'commit', commit"  # scripts are sent whole, so this marks a worker's commit
 PUSH = b"\r\nXADD\r\n"
 # No such command. The server's own error comes in its turn, and aborts any transaction.
 _REFUSED = b"*1\r\n$18\r\ntoo-many-arguments\r\n"

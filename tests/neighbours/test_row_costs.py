@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from pytest import approx  # noqa: PT013
 
+from tests.faults.proxy import COMMIT
 from tests.support.streams import Stream
 from tests.topologies.load import running
 from thetastream import fit
 from thetastream.core import least_squares
+from thetastream.store import fence, pieces
 from thetastream.workers.worker import Worker
 
 
@@ -135,3 +137,35 @@ def test_a_window_of_levels_is_kept_sparse(raw, redis_url, options):
     every = {"shop": [*shops, 3], "y": [*rows["y"], 3]}
     expected = fit(every, categorical=["shop"], loss=options.get("loss", "squared"))
     assert model.theta["y"] == approx(expected.theta["y"], abs=1e-5)
+
+
+def test_a_large_commit_goes_in_pieces_and_leaves_none_behind(site, monkeypatch, tmp_path):
+    monkeypatch.setattr(fence, "_BULKY_BYTES", 2**18)
+    monkeypatch.setattr(pieces, "_PIECE_BYTES", 2**16)
+    stream, proxy, (X, y) = site.stream(), site.proxy(), numbers(1800, 300)
+
+    def piece_count():
+        return sum(name.startswith(b"piece:") for name in site.raw.hkeys(stream.key("state")))
+
+    stream.model.push(X[:1200], y[:1200])
+    stream.drain()
+    needed = piece_count()
+    stream.model.push(X[1200:], y[1200:])
+    trap = proxy.hold(COMMIT)
+    with running(Worker(proxy.url).run):
+        assert trap.sprung.wait(60)
+        assert piece_count() == 2 * needed > 0
+        assert len(stream.model.predict_interval(X[:1]).lower) == 1  # from the old ones
+        site.raw.hset(stream.key("state"), "owner", "another:worker")
+        trap.opened.set()
+        stream.model.sync()
+        assert piece_count() == needed
+        version = stream.model.save().version
+    expected = fit(X, y).predict_interval(X[:2])
+    stream.model.backup(tmp_path / "file")
+    stream.sibling("copy").model.restore(tmp_path / "file")
+    for model in (stream.model, stream.sibling("copy").model):
+        for asked in (None, version):
+            assert np.ravel(model.predict_interval(X[:2], version=asked)) == approx(
+                np.ravel(expected)
+            )

@@ -20,6 +20,7 @@ _MOST_NEWTON_STEPS = 200
 _MOST_THRESHOLD_ROUNDS = 50
 _WILDEST_GUESS = 1e110
 _CERTAIN = 15.0  # in log odds
+_SAMPLE_STRIDE = 13
 _SETTLED = 1e-14  # a step that lowers J by this share is the last
 
 Weighing = Callable[[Examples], tuple[Array, Array]]  # gives rows new targets, and curvatures
@@ -112,13 +113,7 @@ class RowCost(Cost):
     def _step(self, theta: Array, rate: float, before: float) -> tuple[Array, float]:
         """The implicit step on the quadratic that matches J at θ, halved until J falls."""
 
-        def matching(j: int, rows: Examples) -> tuple[Array, Array]:
-            arguments = self._predicted(theta[[j]], rows), rows.Y[:, j : j + 1], self.thresholds[j]
-            curvatures = self.objective.loss.curvature(*arguments)
-            aims = arguments[0] - self.objective.loss.gradient(*arguments) / curvatures
-            return aims, curvatures[:, 0]
-
-        self._curves = [self._curve(partial(matching, j)) for j in range(len(theta))]
+        self._curves = self._matching(theta)
         step = -theta + [
             (J.minimum_near(own) if rate == np.inf else J.implicit_step(own, rate))[0]
             for own, (J, _) in zip(theta[:, None], self._curves, strict=True)
@@ -128,10 +123,29 @@ class RowCost(Cost):
                 return stepped, cost
         return theta, before
 
+    def _matching(self, theta: Array) -> list[Curve]:
+        """For each target, the quadratic that matches J at θ."""
+
+        def matching(j: int, rows: Examples) -> tuple[Array, Array]:
+            arguments = self._predicted(theta[[j]], rows), rows.Y[:, j : j + 1], self.thresholds[j]
+            curvatures = self.objective.loss.curvature(*arguments)
+            aims = arguments[0] - self.objective.loss.gradient(*arguments) / curvatures
+            return aims, curvatures[:, 0]
+
+        return [self._curve(partial(matching, j)) for j in range(len(theta))]
+
     @cached_property
     def minimum(self) -> Array:
         """By Newton's method: implicit steps of infinite rate."""
         theta, cost = self.guess, self.cost(self.guess)
+        if (
+            not self._curves
+            and theta.any()
+            and (rows := self.rows.whole)
+            and len(rows) > 2000 * self.rows.d
+        ):
+            sample = Blocks.of(rows[::_SAMPLE_STRIDE])  # enough to polish a good guess
+            self._curves = replace(self, rows=sample, _last={})._matching(theta)
         for _ in range(_MOST_NEWTON_STEPS):
             if cost < self.objective.loss.floor:
                 break

@@ -19,7 +19,9 @@ from thetastream.core.triangles import (
 
 _BLOCK_ROWS, _BLOCK_CELLS = 4096, 2**16  # few enough to stay in the processor's cache
 _NARROW = 24  # fewer columns than this are quicker to copy a column at a time
-_FEW_ROWS = 128  # up to here, orthogonal steps cost no more than moments
+_FEW_ROWS = (
+    128  # up to here, or to the number of columns, orthogonal steps cost no more than moments
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +56,11 @@ class Summary:
         if not len(examples) or (examples.weights is not None and not examples.weights.any()):
             return self
         moved = self._seen_from(self._mean_with(examples))
-        factor = moved._add_by_moments(examples) if len(examples) > _FEW_ROWS else None
+        factor = (
+            moved._add_by_moments(examples)
+            if len(examples) > max(_FEW_ROWS, len(self.origin))
+            else None
+        )
         if factor is None:
             factor = moved.factor
             for block in _blocks(examples, moved.origin):

@@ -59,7 +59,7 @@ def describe(model: Model, found: Found | None = None) -> Snapshot:
     thresholds = J.thresholds if J else learner.thresholds
     numbers, texts = [t for t in design.terms if isinstance(t, Number)], levels_of(design)
     refused, metrics = Tally.sum([dataset.refused, model.labels.unmatched]), _metrics(model)
-    return Snapshot(
+    snapshot = Snapshot(
         model=model.name,
         version=model.version,
         last_id=model.last_id,
@@ -95,8 +95,10 @@ def describe(model: Model, found: Found | None = None) -> Snapshot:
         settings=model.settings,
         warnings=[text for _, text in warnings],
         warning_codes=[code for code, _ in warnings],
-        design=dataset.published_design.document,
+        design={"terms": [], "features": []},
     )
+    snapshot.design = dataset.published_design.document  # to validate it would cost d again
+    return snapshot
 
 
 def as_served(model: Model) -> Snapshot:

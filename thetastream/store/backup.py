@@ -23,6 +23,7 @@ from thetastream.store.connection import Connection
 from thetastream.store.keys import Keys, staged
 from thetastream.store.listing import announce
 from thetastream.store.log import Log
+from thetastream.store.pieces import whole_parts
 from thetastream.store.published import Published
 
 _OWNERSHIP = (
@@ -60,7 +61,10 @@ def _records(connection: Connection, model: str) -> Iterator[Record]:
         part: Value(part, kind.decode(), content)
         for part, (kind, content) in zip(saved, replies, strict=True)
     }
-    state = {name: value for name, value in _pairs(values["state"]) if name not in _OWNERSHIP}
+    fields = {
+        name.decode(): part for name, part in _pairs(values["state"]) if name not in _OWNERSHIP
+    }
+    state = {name.encode(): part for name, part in whole_parts(fields).items()}
     values["state"].content = [item for pair in state.items() for item in pair]
     document = json.loads(values["model"].content[0]) if values["model"].content else {}
     read_to, ends = document.get("last_id", START), values.pop("input").content

@@ -2,13 +2,14 @@
 
 import secrets
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
 from thetastream.errors import NoDataError, StoreError
 from thetastream.schemas.documents import Rejection, Result, Snapshot, Unsent
 from thetastream.schemas.entries import ID_PART
+from thetastream.store import pieces
 from thetastream.store.connection import Connection
 from thetastream.store.keys import Keys
 from thetastream.store.log import StreamInfo
@@ -18,7 +19,7 @@ _FEWEST_RESULTS, _MOST_RESULTS = 100, 1000
 _NEWS_SECONDS, _OLD_RESULTS = 5, 32  # past that age, this many of each kind are kept
 _REJECTIONS_CAP = 10_000
 _FAULT_SECONDS = 15
-_LARGE_BYTES = 2**18
+_LARGE_BYTES, _BULKY_BYTES = 2**18, 4 * 2**20  # a value; a commit
 
 Value = bytes | str | int
 
@@ -47,6 +48,7 @@ class Fence:
         self._worker, self._token = worker, f"{worker}:{secrets.token_hex(8)}"
         self._commit = ""
         self._stored: dict[str, bytes] = {}
+        self._pieces: dict[str, list[str]] = {}  # of the stored parts that have any
         self.deaths = 0  # of workers that were running the command that comes next
         self._untidy, self._tidied_at, self._published_at = 0, time.monotonic(), 0.0
 
@@ -61,10 +63,19 @@ class Fence:
             raise NoDataError("it has no input stream")
         if reply == 1:
             return None
-        parts = {name.decode(): part for name, part in zip(reply[::2], reply[1::2], strict=True)}
-        self._commit, self.deaths = parts.pop("commit", b"").decode(), int(parts.pop("deaths", 0))
-        for name in ("owner", "progress"):
-            parts.pop(name, None)
+        if isinstance(reply, bytes):
+            return {"format": reply}
+        # Outside the script, which would take far longer over a large state.
+        reply = self._connection.call("HGETALL", self._keys.state)
+        fields = {name.decode(): part for name, part in zip(reply[::2], reply[1::2], strict=True)}
+        self._commit, self.deaths = fields.pop("commit", b"").decode(), int(fields.pop("deaths", 0))
+        if fields.pop("owner", b"").decode() != self._token:
+            raise FencedError("the model changed hands at once")
+        fields.pop("progress", None)
+        self._pieces = {name: own for name in fields if (own := pieces.named_in(fields[name]))}
+        parts = pieces.whole_parts(fields)
+        for stray in fields.keys() - parts.keys() - {*chain(*self._pieces.values())}:
+            self._write_ahead(stray)
         self._stored = {name: part for name, part in parts.items() if not name.startswith(ID_PART)}
         self._untidy = _OLD_RESULTS * bool(parts)
         return parts
@@ -92,11 +103,9 @@ class Fence:
             (each.entry, each.row, each.field, each.reason, each.value)
             for each in change.rejections[-_REJECTIONS_CAP:]
         ]
-        writes = [(name, part) for name, part in parts.items() if part != self._stored.get(name)]
-        writes += [(name, b"") for name in self._stored.keys() - parts.keys()]
+        writes = [*self._writes(parts), *change.ids.items()]
         values: list[Value] = [document[:seam], change.keep_from, cap, _REJECTIONS_CAP]
         values.append(int(change.restarts_journal))
-        writes += change.ids.items()
         sections: list[Sequence[Sequence[Value]]] = [change.journal, writes, results, rejections]
         for records in sections:
             values += len(records), *chain.from_iterable(records)
@@ -130,7 +139,27 @@ class Fence:
     def release(self) -> None:
         self._connection.script("release", self._keys.all, self._worker)
 
-    def _behind_fence(self, script: str, *arguments: Value) -> None:
+    def _writes(self, parts: Mapping[str, bytes]) -> Iterator[tuple[str, bytes]]:
+        """The fields to write, and with b"" those to delete. What is too much is sent ahead."""
+        changed = {name: part for name, part in parts.items() if part != self._stored.get(name)}
+        changed |= dict.fromkeys(self._stored.keys() - parts.keys(), b"")
+        is_bulky = sum(map(len, changed.values())) > _BULKY_BYTES
+        for name, part in changed.items():
+            yield from ((piece, b"") for piece in self._pieces.pop(name, ()))
+            field = part
+            if is_bulky and len(part) >= _LARGE_BYTES:
+                field, own = pieces.cut(part)
+                self._pieces[name] = list(own)
+                for piece in own.items():
+                    self._write_ahead(*piece)
+            yield name, field
+
+    def _write_ahead(self, name: str, *piece: memoryview) -> None:
+        token = f"{self._worker}:{secrets.token_hex(8)}"
+        self._behind_fence("ahead", token, name, *piece)
+        self._token = token
+
+    def _behind_fence(self, script: str, *arguments: Value | memoryview) -> None:
         fence = self._token, self._commit
         if not self._connection.script(script, self._keys.all, *fence, *arguments):
             raise FencedError("another worker owns the model, or has committed since")

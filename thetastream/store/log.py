@@ -23,7 +23,6 @@ class StreamInfo:
     length: int = 0
     consumed: int = 0
     first_id: str = ""  # known only if unread entries may have been removed
-    has_more: int = 0  # after those that a worker has just read
     slowest_group: str = ""  # of any other readers
     needed_after: str = ""  # that one has yet to finish with the entries after this id
 
@@ -53,19 +52,22 @@ class Log:
             announce(self._connection, self._keys.name)
         return str(added.decode())
 
-    def info(self, *worker: str | int) -> StreamInfo:
-        """A worker gives a new mark, the id that it has read to, and how many entries that is."""
-        reply = self._connection.script("info", self._keys.all, *worker)
+    def info(self, *new_mark: str) -> StreamInfo:
+        reply = self._connection.script("info", self._keys.all, *new_mark)
         values: list[Any] = [
             v if isinstance(v, int) else (v or b"").decode(errors="replace") for v in reply
         ]
         return StreamInfo(*values)
 
     def has_entry_after(self, entry_id: str) -> bool:
-        return bool(self._connection.script("more", [self._keys.input], entry_id))
+        key = self._keys.input
+        reply = self._connection.glimpse("XREAD", "COUNT", 1, "STREAMS", key, entry_id, key=key)
+        return reply[0] == b"*1"
 
     def last_id(self) -> str:
-        return str(self._connection.script("last", [self._keys.input]).decode())
+        key = self._keys.input
+        reply = self._connection.glimpse("XREVRANGE", key, "+", "-", "COUNT", 1, key=key)
+        return reply[3].decode() if reply[0] == b"*1" else START
 
     def journal(self, first_id: str, last_id: str) -> Iterator[bytes]:
         """The records on these entries. Each has the id of the last entry that its commit read."""

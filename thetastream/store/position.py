@@ -29,12 +29,12 @@ class Position:
     fingerprint: int = 0  # of the entry at `last_id`
     spans: list[Span] = field(default_factory=list)
 
-    def count_lost(self, page: Page, info: StreamInfo) -> int:
+    def count_lost(self, page: Page, info: StreamInfo, has_more: bool) -> int:
         """Count entries that were removed unread, given a read and the info from just after it.
 
         The count is exact when the read touches either end of the stream; else it can wait.
         """
-        if not info.has_more:
+        if not has_more:
             missing = info.added - self.consumed - len(page)
         elif page and page.id(0) == info.first_id:
             missing = info.added - info.length - self.consumed

@@ -6,6 +6,7 @@ from thetastream.schemas.documents import Rejection, Result, Saved, Snapshot
 from thetastream.schemas.entries import START, VERSION_PART
 from thetastream.store.connection import Connection
 from thetastream.store.keys import Keys
+from thetastream.store.pieces import joined
 
 
 class Published:
@@ -21,11 +22,16 @@ class Published:
 
     def with_state(self) -> tuple[Snapshot, dict[str, bytes]] | None:
         """The model and the main parts of its stored state, all of one version."""
-        document, *pairs = self._connection.script("inspect", self._keys.all)
-        parts = dict(zip(map(bytes.decode, pairs[::2]), pairs[1::2], strict=True))
-        return (
-            (Snapshot.model_validate_json(document), parts) if document and parts["state"] else None
-        )
+        while True:
+            document, *pairs = self._connection.script("inspect", self._keys.all)
+            fields = dict(zip(map(bytes.decode, pairs[::2]), pairs[1::2], strict=True))
+            if not (document and fields["state"]):
+                return None
+            parts = {name: joined(field or b"", self._field) for name, field in fields.items()}
+            if None not in parts.values() or all(self._field(n) == fields[n] for n in fields):
+                return Snapshot.model_validate_json(document), {
+                    name: part for name, part in parts.items() if part
+                }
 
     def history(self) -> list[Saved]:
         """Oldest first."""
@@ -36,17 +42,20 @@ class Published:
                 "HSCAN", self._keys.state, cursor or 0, "MATCH", f"{VERSION_PART}*", "COUNT", 10_000
             )
             documents.update(zip(pairs[::2], pairs[1::2], strict=True))
-        return sorted(
-            map(Saved.model_validate_json, documents.values()), key=lambda saved: saved.version
-        )
+        whole = filter(None, (joined(document, self._field) for document in documents.values()))
+        return sorted(map(Saved.model_validate_json, whole), key=lambda saved: saved.version)
 
     def part(self, name: str) -> bytes | None:
-        part: bytes | None = self._connection.call("HGET", self._keys.state, name)
-        return part
+        """One that never changes, but may go."""
+        return (field := self._field(name)) and joined(field, self._field)
+
+    def _field(self, name: str) -> bytes | None:
+        field: bytes | None = self._connection.call("HGET", self._keys.state, name)
+        return field
 
     def commit_times(self) -> tuple[int, float]:
         """How many commits were timed, and their seconds in all."""
-        count, seconds = json.loads(self.part("commit_times") or b"[0, 0]")
+        count, seconds = json.loads(self._field("commit_times") or b"[0, 0]")
         return count, seconds
 
     def fault(self) -> str:

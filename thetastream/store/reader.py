@@ -30,6 +30,7 @@ class Reader:
 
     def __init__(self, connection: Connection, keys: Keys) -> None:
         self._connection, self._key = connection, keys.input
+        self.was_full = False  # the last read, so that there may well be more
         self.columns = 0  # of the model's rows, which a block does not show
         self._count, self._budget = _FEWEST_ENTRIES, _FEWEST_BYTES
         self._ahead: tuple[str, Callable[[], Page]] | None = None
@@ -44,6 +45,7 @@ class Reader:
             if b"_command" in page.data.tobytes():  # only the entries before it can be used
                 break
             self._count, page = count, ask(count)()
+        self.was_full = len(page) == self._count
         return page
 
     def expect(self, page: Page, more: bool) -> None:
@@ -66,7 +68,7 @@ class Reader:
     def _ask(self, start: str, end: str, count: int) -> Callable[[], Page]:
         most = 3 * self._budget if count > 1 else math.inf
         collect = self._connection.ask(
-            "XRANGE", self._key, start, end, "COUNT", count, most_bytes=most
+            "XRANGE", self._key, start, end, "COUNT", count, key=self._key, most_bytes=most
         )
 
         def page() -> Page:

@@ -10,7 +10,7 @@ _RECEIVE_BYTES = 2**20
 
 
 class TooLargeError(Exception):
-    """A reply was dropped on the way."""
+    """A reply was dropped on the way. The argument is its start."""
 
 
 def exchange(
@@ -32,7 +32,7 @@ def exchange(
                 raise redis.ConnectionError("the server closed the connection")
             reply += received
             if len(reply) > most_bytes:
-                raise TooLargeError
+                raise TooLargeError(reply)
     except OSError as error:
         raise redis.ConnectionError(str(error)) from None
     finally:

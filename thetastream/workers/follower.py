@@ -55,15 +55,18 @@ class Follower:
         position, reader, pool = self.position, self.context.reader, self.model.pool
         reader.columns = len(self.model.learner.design.terms)
         page = reader.read(position.last_id)
-        reached = page.id(-1) if page else position.last_id, position.consumed + len(page)
-        info = self._info = self.context.log.info(secrets.token_hex(8), *reached)
+        info = self._info = self.context.log.info(secrets.token_hex(8))
         self.fence.verify(info)
         if not info.mark:
             raise FencedError("its input stream is gone")
         self._is_behind = True
         if info.mark != position.mark and self._adopt_stream(info):
             return None
-        lost, self._is_behind = position.count_lost(page, info), bool(info.has_more)
+        self._is_behind = info.added != position.consumed + len(page) and (
+            reader.was_full
+            or self.context.log.has_entry_after(page.id(-1) if page else position.last_id)
+        )
+        lost = position.count_lost(page, info, self._is_behind)
         held_by = position.held_by(info, self.model.settings.keep, page)
         has_news = page or lost or held_by != self.model.held_by
         if not (has_news or (pool and self.context.commits(list(pool.commits)) != pool.commits)):

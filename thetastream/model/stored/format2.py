@@ -11,6 +11,8 @@ A model's state is a hash of parts, so that a commit writes only those that chan
     index              the parts that a reader of `state` needs with it, between spaces
     design, summary, latest:N, older:N   what a Dataset names; with "pool:" in front, its pool's
 
+A large part may be stored in pieces: see store/pieces.py.
+
 An array is [shape, bytes, type], little-endian; with no bytes, it is all zeros. Rows and summaries
 may lack the newest features, which were 0 in them. Settings and other documents are as published.
 """

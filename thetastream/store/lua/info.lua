@@ -1,11 +1,10 @@
 #!lua flags=allow-oom
 -- Returns a model's owner and last commit; then, if it has an input stream, its counters, and the
 -- other consumer group that is furthest behind.
--- ARGV, from a worker: a name for the stream's mark, should it have none; the id that the worker
--- has read to, and how many entries that makes. The mark is an unused consumer group: it vanishes
--- with the stream, so it tells a re-created one apart.
+-- Given a name, it also returns the stream's mark, and uses that name if there is none. The mark
+-- is an unused consumer group: it vanishes with the stream, so it tells a re-created one apart.
 local input, state = KEYS[1], KEYS[2]
-local new_mark, read_to, read = ARGV[1], ARGV[2], tonumber(ARGV[3])
+local new_mark = ARGV[1]
 
 -- XINFO STREAM copies the first and last entries whole. The lag of a group that stands past every
 -- id, and has read nothing, is the count of entries ever added, and costs nothing.
@@ -41,30 +40,35 @@ local function done_to(group)
 end
 
 local mark, slowest, needed_after, counting = false, false, false, false
-for _, fields in ipairs(redis.call('XINFO', 'GROUPS', input)) do
-  local group = by_name(fields)
-  if string.sub(group.name, 1, 12) == 'thetastream:' then
-    mark = group.name
-  elseif group.name == counter then
-    counting = group
-  elseif not slowest or is_before(done_to(group), needed_after) then
-    slowest, needed_after = group.name, done_to(group)
+local function note_groups()
+  for _, fields in ipairs(redis.call('XINFO', 'GROUPS', input)) do
+    local group = by_name(fields)
+    if string.sub(group.name, 1, 12) == 'thetastream:' then
+      mark = group.name
+    elseif group.name == counter then
+      counting = group
+    elseif not slowest or is_before(done_to(group), needed_after) then
+      slowest, needed_after = group.name, done_to(group)
+    end
   end
 end
+note_groups()
 if new_mark and not mark then
   mark = 'thetastream:' .. new_mark
   redis.call('XGROUP', 'CREATE', input, mark, '0')
 end
 if new_mark and not counting then
   redis.call('XGROUP', 'CREATE', input, counter, end_of_ids, 'ENTRIESREAD', 0)
+  note_groups()
 end
 
 local consumed = tonumber(redis.call('HGET', state, 'consumed') or 0)
 local added = counting and counting['entries-read'] == 0 and counting.lag
-local length, first_id = redis.pcall('XLEN', input), ''
-if not added or type(length) ~= 'number' or length == 0 or added - length > consumed then
+local length, first_id = tonumber(redis.pcall('XLEN', input)), ''
+if length and not mark and consumed == 0 then -- no worker has seen it, so all of it is to be read
+  added = length
+elseif not (added and length) or length == 0 or added - length > consumed then
   local info = by_name(redis.call('XINFO', 'STREAM', input))
   added, length, first_id = info['entries-added'], info['length'], (info['first-entry'] or {''})[1]
 end
-local has_more = read and added ~= read and #redis.call('XRANGE', input, '(' .. read_to, '+', 'COUNT', 1)
-return {fence[1], fence[2], mark, added, length, consumed, first_id, has_more or 0, slowest, needed_after}
+return {fence[1], fence[2], mark, added, length, consumed, first_id, slowest, needed_after}
