@@ -40,9 +40,12 @@ def test_other_sources_do_not_detach_them(stream):
     assert (reply["settings"]["sources"], reply["rows"]) == (PARTS, 5)
 
 
-def test_what_one_refuses_none_does(stream):
+@pytest.mark.parametrize(
+    ("command", "options"), [("configure", {"bounds": {"x": [2, 9]}}), ("forget", {"from_id": "0"})]
+)
+def test_what_one_refuses_none_does(stream, command, options):
     stream.raw.xtrim(stream.sibling(PARTS[1]).key("input"), 0, approximate=False)
-    reply = stream.ask("configure", bounds={"x": [2, 9]})
+    reply = stream.ask(command, **options)
     assert (reply["status"], reply["rows"]) == ("invalid", 5)
     assert reply["message"].startswith("m.part-2: ")
     assert settings(stream, "bounds") == [{}] * 3

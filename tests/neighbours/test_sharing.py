@@ -138,8 +138,8 @@ def test_many_rejections_get_past_a_limit_on_arguments(site):
 def test_a_commit_that_takes_longer_than_the_timeout_gets_through(site):
     X = np.random.default_rng(0).normal(size=(1100, 500))
     site.client.model("m").push(X, X[:, 0])
-    slow = site.proxy(bytes_per_second=1_000_000)
-    with Client(f"{slow.url}?socket_timeout=0.7") as client:
+    slow = site.proxy(bytes_per_second=500_000)
+    with Client(f"{slow.url}?socket_timeout=0.6") as client:
         Worker(client.connection).drain()
     assert site.client.model("m").current().rows == 1100
     assert slow.bytes > 1_000_000
