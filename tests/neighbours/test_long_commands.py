@@ -12,7 +12,9 @@ from tests.support.processes import eventually
 from tests.support.streams import Stream
 from thetastream import InputError, fit
 from thetastream.core import blocks, sparse
-from thetastream.model import commands, spooling
+from thetastream.model import commands, replay, spooling
+from thetastream.workers import job
+from thetastream.workers.membership import LEASE_SECONDS, Membership
 
 
 @pytest.fixture
@@ -85,17 +87,42 @@ def test_a_cancel_that_comes_as_a_train_ends_stops_it(stream, monkeypatch):
     assert stream.model.current().theta["y"] == approx(A_THETA)
 
 
-@pytest.mark.parametrize(
-    ("later", "named", "status"),
-    [(1, False, "ok"), (1, True, "cancelled"), (2000, False, "cancelled")],
-)
-def test_a_configure_is_cancelled_by_name_or_once_it_is_overdue(stream, later, named, status):
+@pytest.mark.parametrize(("named", "status"), [(False, "ok"), (True, "cancelled")])
+def test_a_queued_configure_is_cancelled_only_by_name(stream, monkeypatch, named, status):
+    monkeypatch.setattr(job, "_STUCK_SECONDS", 0)
     stream.learn(*A)
     request = stream.send("configure", window=2)
-    cancel = {"_command": "cancel"} | ({"request": request} if named else {})
-    stream.raw.xadd(stream.key("input"), cancel, id=f"{int(request.split('-')[0]) + later}-0")
-    assert stream.drain().settings.window == (2 if status == "ok" else None)
+    reply = stream.ask("cancel", **{"request": request} if named else {})
+    assert reply["settings"]["window"] == (None if named else 2)
     assert stream.results("reply", request)[0]["status"] == status
+
+
+@pytest.mark.parametrize(("stuck_after", "status"), [(60, "ok"), (0, "cancelled")])
+def test_a_running_configure_is_cancelled_once_it_is_stuck(
+    stream, monkeypatch, stuck_after, status
+):
+    def compare(*arguments, original=replay._compare):
+        stream.send("cancel")
+        return original(*arguments)
+
+    monkeypatch.setattr(replay, "_compare", compare)
+    monkeypatch.setattr(job, "_STUCK_SECONDS", stuck_after)
+    monkeypatch.setattr(job, "_LOOK_SECONDS", 0)
+    stream.learn(*A)
+    assert stream.ask("configure", window=2)["status"] == status
+
+
+def test_a_worker_that_was_cut_off_does_not_take_the_others_for_dead(client, raw):
+    mine, other = Membership(client.connection), Membership(client.connection)
+    other.renew()
+    mine.renew()
+    raw.delete("theta:workers")
+    mine._lease_end -= LEASE_SECONDS
+    mine.renew()
+    assert mine.others == {other.worker}
+    mine._trusts_until -= LEASE_SECONDS
+    mine.renew()
+    assert not mine.others
 
 
 def test_a_command_that_runs_out_of_memory_is_answered(stream, monkeypatch):

@@ -6,6 +6,7 @@ from pytest import approx  # noqa: PT013
 from tests.support.answers import A_THETA, A
 from tests.support.processes import eventually
 from tests.support.streams import Stream
+from thetastream.client.waiting import Results
 from thetastream.store.fence import FencedError
 from thetastream.workers.job import Job
 
@@ -81,3 +82,17 @@ def test_a_reset_reaches_them_once_though_it_is_run_again(stream, monkeypatch):
     request = stream.send("reset")
     eventually(lambda: stream.drain() and stream.results("reply", request))
     assert [stream.sibling(name).model.current().rows for name in PARTS] == [2, 0]
+
+
+def test_a_reply_that_was_pushed_out_unseen_is_asked_for_again(stream, monkeypatch):
+    def fetch(self, *options, original=Results._fetch):
+        results = original(self, *options)
+        if not missed and any(b'"command":"reset"' in each.document for each in results):
+            missed.append(stream.sibling(PARTS[0]).add(A[0]) + stream.sibling(PARTS[1]).add(A[0]))
+            return []
+        return results
+
+    missed = []
+    monkeypatch.setattr(Results, "_fetch", fetch)
+    assert stream.ask("reset")["status"] == "ok"
+    assert missed

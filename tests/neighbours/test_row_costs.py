@@ -5,6 +5,7 @@ import pytest
 from pytest import approx  # noqa: PT013
 
 from tests.faults.proxy import COMMIT
+from tests.support.answers import A_THETA, A
 from tests.support.streams import Stream
 from tests.topologies.load import running
 from thetastream import fit
@@ -169,3 +170,13 @@ def test_a_large_commit_goes_in_pieces_and_leaves_none_behind(site, monkeypatch,
             assert np.ravel(model.predict_interval(X[:2], version=asked)) == approx(
                 np.ravel(expected)
             )
+
+
+def test_a_document_stays_whole_however_the_commit_is_cut(raw, redis_url, monkeypatch):
+    monkeypatch.setattr(fence, "_BULKY_BYTES", 0)
+    monkeypatch.setattr(fence, "_LARGE_BYTES", 60)
+    stream = Stream(raw, redis_url)
+    stream.learn(*A[:3])
+    assert stream.ask("save")["rows"] == 3
+    assert stream.learn(*A[3:]).theta["y"] == approx(A_THETA)
+    assert len(stream.model.history()) == len(stream.model.predict_interval([6]).lower) == 1

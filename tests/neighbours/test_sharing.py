@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from unittest.mock import Mock
 
 import httpx
 import numpy as np
@@ -15,7 +16,7 @@ from thetastream import Client
 from thetastream.core import least_squares
 from thetastream.errors import UnreachableError
 from thetastream.store import fence, listing
-from thetastream.workers import discovery, job, supervisor
+from thetastream.workers import discovery, job, supervisor, turns
 from thetastream.workers.worker import Worker
 
 
@@ -143,3 +144,13 @@ def test_a_commit_that_takes_longer_than_the_timeout_gets_through(site):
         Worker(client.connection).drain()
     assert site.client.model("m").current().rows == 1100
     assert slow.bytes > 1_000_000
+
+
+def test_a_quick_model_goes_ahead_of_any_number_of_slow_ones(monkeypatch):
+    monkeypatch.setattr(turns, "_SLICE_SECONDS", 1000)
+    order, slow = turns.Turns(), [Mock(last_cost=np.inf, is_in_command=False) for _ in range(9)]
+    for model in slow:
+        order.add(model)
+    assert (order.next(), order.next()) == (slow[0], None)
+    order.add(quick := Mock(last_cost=0.001))
+    assert order.next() is quick

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import redis
 
+from tests.support.answers import A
 from tests.support.streams import Stream, block
 from thetastream.embedded.server import EmbeddedServer
 from thetastream.errors import InputError
@@ -104,3 +105,12 @@ def test_unread_entries_of_any_width_and_sorted_sets_are_copied(real_stream, tmp
     copy.model.restore(tmp_path / "file")
     assert raw.xrange(copy.key("input")) == raw.xrange(real_stream.key("input"))
     assert raw.zrange(copy.key("fault"), 0, -1, withscores=True) == [(b"b", -2), (b"a", 0.1)]
+
+
+def test_the_client_that_fed_a_model_can_feed_its_copy(worker, client, tmp_path):
+    for row in A[:3]:
+        client.model("a").push(row)
+    client.model("a").backup(tmp_path / "file")
+    client.model("b").restore(tmp_path / "file")
+    client.model("b").push(A[3:])
+    assert client.model("b").sync().rows == 5

@@ -30,7 +30,7 @@ def _overview_of(model: Model, has_worker: bool, danger: str) -> Seen:
             facts = {name: getattr(snapshot, name) for name in ("version", "rows", "rejected", "J")}
             overview = overview.model_copy(update=facts | {"mode": snapshot.settings.mode})
         model.check_health()
-    except StoreError as error:
+    except (StoreError, ValueError) as error:  # one damaged model must not hide the others
         return overview.model_copy(update={"health": "held up", "message": str(error)}), snapshot
     if warning := danger or (snapshot and next(iter(snapshot.warnings), None)):
         overview.health, overview.message = "warning", str(warning)

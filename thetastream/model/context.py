@@ -34,4 +34,4 @@ class Context(Sources, Protocol):
     def ask(
         self, models: Sequence[str], command: str, options: Mapping[str, Any], step: int
     ) -> dict[str, Reply]:
-        """Their replies. Each step of a command is carried out once, however often it is asked."""
+        """Their replies. A step is taken once, however often asked, and only step 0 may stop."""

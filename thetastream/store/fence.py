@@ -20,6 +20,7 @@ _NEWS_SECONDS, _OLD_RESULTS = 5, 32  # past that age, this many of each kind are
 _REJECTIONS_CAP = 10_000
 _FAULT_SECONDS = 15
 _LARGE_BYTES, _BULKY_BYTES = 2**18, 4 * 2**20  # a value; a commit
+_DOCUMENT_END = "document_end"  # the commit reads this part, so it stays whole
 
 Value = bytes | str | int
 
@@ -89,7 +90,7 @@ class Fence:
         commit, snapshot = secrets.token_hex(8), change.snapshot
         document = snapshot.model_dump_json().encode()
         seam = document.rindex(b',"design":{')  # which is long, and seldom changes
-        parts = {**change.parts, "document_end": document[seam:]}
+        parts = {**change.parts, _DOCUMENT_END: document[seam:]}
         cap = min(max(_RESULTS_BYTES // len(document), _FEWEST_RESULTS), _MOST_RESULTS)
         results = [
             (
@@ -147,7 +148,7 @@ class Fence:
         for name, part in changed.items():
             yield from ((piece, b"") for piece in self._pieces.pop(name, ()))
             field = part
-            if is_bulky and len(part) >= _LARGE_BYTES:
+            if is_bulky and len(part) >= _LARGE_BYTES and name != _DOCUMENT_END:
                 field, own = pieces.cut(part)
                 self._pieces[name] = list(own)
                 for piece in own.items():

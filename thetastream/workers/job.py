@@ -5,27 +5,27 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
+from weakref import WeakSet
 
-from thetastream.client.commands import to_wire
-from thetastream.client.sending import stamp_of
-from thetastream.client.waiting import Results
 from thetastream.core.descent import StoppedError
 from thetastream.ingest.wire.batch import Batch
 from thetastream.ingest.wire.page import Page
 from thetastream.model.apply import Applied, Read, addressed, apply
 from thetastream.model.stored.format2 import Journal
 from thetastream.schemas.documents import Reply, Unsent
-from thetastream.schemas.entries import START, command_of, id_order
+from thetastream.schemas.entries import command_of
 from thetastream.store.fence import FencedError
-from thetastream.store.keys import Keys
-from thetastream.store.log import Log
+from thetastream.workers.asking import ask_all
 from thetastream.workers.cancels import Cancel
 from thetastream.workers.follower import Follower
 
 _LONG_COMMANDS = {"train", "configure", "forget"}
 _LOOK_SECONDS = 0.1
 _MOST_DEATHS = 2
-_IN_PLAIN_SIGHT_MS = 2000
+_STUCK_SECONDS = 2.0
+# However many commands are under way, about this many contend with other models for the GIL.
+_AT_WORK, _STINT_SECONDS, _LONGEST_REST_SECONDS = 3, 0.01, 1.0
+_under_way: "WeakSet[Job]" = WeakSet()
 
 
 class Job:
@@ -39,6 +39,8 @@ class Job:
         self._look_at = 0.0 if self._name == "train" or follower.fence.deaths else math.inf
         self._progress_at = time.monotonic() + _LOOK_SECONDS
         self._abandoned = threading.Event()
+        self._started = self._rested_at = time.monotonic()
+        self._earlier_cancels: list[Cancel] | None = None  # than its being stuck
         self._stop = ""  # why it is to go no further
         if follower.fence.deaths >= _MOST_DEATHS:
             self._stop = (
@@ -49,6 +51,7 @@ class Job:
     def run(self) -> None:
         if self._name in _LONG_COMMANDS:
             self._follower.fence.note_busy(starting=self._request)
+        _under_way.add(self)
         try:
             applied = self._apply()
             # However quick a run, a cancel that came before its end stops it.
@@ -57,6 +60,8 @@ class Job:
         except MemoryError:
             self._stop = f"the worker has too little memory for this {self._name}"
             applied = self._apply()
+        finally:
+            _under_way.discard(self)
         self._follower.commit(applied, self._page, self._page.sizes)
 
     def abandon(self) -> None:
@@ -70,10 +75,12 @@ class Job:
             yield entries
 
     def interrupt(self) -> None:
+        self._rest()
         if self._should_stop():
             raise StoppedError(self._stop)
 
     def carry_on(self, progress: Callable[[], Unsent]) -> bool:
+        self._rest()
         if time.monotonic() < self._progress_at:
             return True
         model, reply = progress()
@@ -84,24 +91,20 @@ class Job:
     def ask(
         self, models: Sequence[str], command: str, options: Mapping[str, Any], step: int
     ) -> dict[str, Reply]:
-        connection, producer = self._follower.context.connection, f"whole:{self._request}"
-        fields = {name: to_wire(each) for name, each in options.items()} | stamp_of(producer, step)
-        for name in models:
+        if models:
             self._look_from_now_on()
-            Log(connection, Keys(name)).append_command(command, fields)
-        return {name: self._reply_from(name, f"{producer}:{step}") for name in models}
-
-    def _reply_from(self, model: str, sender: str) -> Reply:
-        """From the start, as an earlier owner may have asked already."""
-        results = Results(self._follower.context.connection, model, after=START)
-        while True:
-            self._stop_if_abandoned()
-            for result in results.expect():
-                if (result.kind, result.sender) == ("reply", sender):
-                    return result
+        check = self._stop_if_abandoned if step else self.interrupt
+        connection, sender = self._follower.context.connection, (f"whole:{self._request}", step)
+        return ask_all(connection, models, command, options, sender, check)
 
     def _apply(self) -> Applied:
         return apply(self._follower.model, self._read, self)
+
+    def _rest(self) -> None:
+        if (worked := time.monotonic() - self._rested_at) > _STINT_SECONDS:
+            rest = worked * (len(_under_way) / _AT_WORK - 1)
+            self._abandoned.wait(min(rest, _LONGEST_REST_SECONDS))
+            self._rested_at = time.monotonic()
 
     def _look_from_now_on(self) -> None:
         self._look_at = 0.0 if self._look_at == math.inf else self._look_at
@@ -110,7 +113,10 @@ class Job:
         self._stop_if_abandoned()
         is_due = at_once or time.monotonic() >= self._look_at
         if is_due and not self._stop:
-            if any(map(self._is_stopped_by, self._follower.cancels.after(self._request))):
+            cancels = self._follower.cancels.after(self._request)
+            if self._earlier_cancels is None or time.monotonic() < self._started + _STUCK_SECONDS:
+                self._earlier_cancels = list(cancels)
+            if any(map(self._is_stopped_by, cancels)):
                 self._stop = f"this {self._name} was cancelled, and the model is as it was"
             self._look_at = time.monotonic() + _LOOK_SECONDS
         return bool(self._stop)
@@ -121,8 +127,7 @@ class Job:
             return False
         if cancel.request:
             return cancel.request == self._request
-        waited = id_order(cancel.entry)[0] - id_order(self._request)[0]
-        is_stuck = self._follower.fence.deaths > 0 or waited >= _IN_PLAIN_SIGHT_MS
+        is_stuck = self._follower.fence.deaths > 0 or cancel not in (self._earlier_cancels or ())
         return self._name == "train" or is_stuck
 
     def _stop_if_abandoned(self) -> None:

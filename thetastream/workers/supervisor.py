@@ -1,6 +1,7 @@
 """Takes one model's steps, and contains that model's failures."""
 
 import logging
+import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -30,7 +31,7 @@ class Supervisor:
         self._connection, self._membership, self._drop = connection, membership, drop
         self.follower: Follower | None = None
         self.due_at = 0.0  # when it next wants a step, though no entry comes
-        self.used = 0.0  # seconds of work, on the clock of `Turns`
+        self.last_cost = math.inf  # the seconds of work in its last step that learned anything
         self.is_leaving = False
         self._job: Job | None = None
         self._failures, self._failing_since = 0, 0.0
@@ -43,14 +44,16 @@ class Supervisor:
 
     def work(self) -> None:
         """Take one step. Whatever goes wrong, the way back is to load the stored state again."""
-        started = time.thread_time()
+        started, before = time.thread_time(), self.follower and self.follower.model
         try:
             self._step()
         except Exception as error:
             self.follower = None
             self._back_off()
             self._report(error)
-        self._job, self.used = None, self.used + time.thread_time() - started
+        if not self.follower or self.follower.model is not before:
+            self.last_cost = time.thread_time() - started
+        self._job = None
 
     def note_busy(self) -> None:
         """During a long step, from another thread."""

@@ -1,7 +1,8 @@
 """Whose step comes next, and when.
 
 Steps take turns, as two at once only contend for the GIL. But one that overruns is left to go on
-beside the others, and a model that has used little time goes before those that have used much.
+beside the others. Models whose last step was quick have a lane of their own, and within a lane
+the cheaper a model's steps, the more turns it gets.
 """
 
 import heapq
@@ -11,26 +12,52 @@ import time
 
 from thetastream.workers.supervisor import Supervisor
 
-_SLICE_SECONDS = 0.02  # it doubles with each step under way, which keeps them few
+_SLICE_SECONDS = 0.02  # it doubles with each step under way in the lane, which keeps them few
+_LONGEST_DEBT_SECONDS = 1.0
+
+Queue = list[tuple[float, int, Supervisor]]
+
+
+class _Lane:
+    def __init__(self) -> None:
+        self.queue: Queue = []
+        self.running: dict[Supervisor, float] = {}  # since when
+        self.clock = 0.0  # in seconds of work, as each busy model has had them
+
+    @property
+    def open_at(self) -> float:
+        """When the latest step's slice ends. A command may run for ever, so it lengthens none."""
+        learning = sum(not model.is_in_command for model in self.running)
+        latest = max(self.running.values(), default=-math.inf)
+        return latest + _SLICE_SECONDS * 2.0 ** max(learning - 1, 0)
 
 
 class Turns:
     def __init__(self) -> None:
-        self.running: dict[Supervisor, float] = {}  # since when
-        self._queue: list[tuple[float, int, Supervisor]] = []
-        self._timers: list[tuple[float, int, Supervisor]] = []
-        self._queued: set[Supervisor] = set()
+        self._lanes = self._quick, self._slow = _Lane(), _Lane()
+        self._timers: Queue = []
+        self._taken: set[Supervisor] = set()  # queued or running
         self._tickets = itertools.count()
-        self._clock = 0.0  # in seconds of work, as each busy model has had them
 
     def __bool__(self) -> bool:
-        return bool(self._queue or self.running)
+        return bool(self._taken)
+
+    @property
+    def running(self) -> dict[Supervisor, float]:
+        return self._quick.running | self._slow.running
 
     def add(self, model: Supervisor) -> None:
-        if model not in self._queued and model not in self.running:
-            self._queued.add(model)
-            model.used = max(model.used, self._clock)
-            heapq.heappush(self._queue, (model.used, next(self._tickets), model))
+        if model not in self._taken:
+            self._taken.add(model)
+            lane = self._quick if model.last_cost < _SLICE_SECONDS else self._slow
+            heapq.heappush(
+                lane.queue,
+                (
+                    lane.clock + min(model.last_cost, _LONGEST_DEBT_SECONDS),
+                    next(self._tickets),
+                    model,
+                ),
+            )
 
     def add_when_due(self, model: Supervisor) -> None:
         if model.due_at <= time.monotonic():
@@ -44,21 +71,23 @@ class Turns:
         while self._timers and self._timers[0][0] <= now:
             if (model := heapq.heappop(self._timers)[2]).due_at <= now:
                 self.add(model)
-        if not self._queue or now < self.open_at():
-            return None
-        self._clock, _, model = heapq.heappop(self._queue)
-        self._queued.remove(model)
-        self.running[model] = now
-        return model
+        for lane in self._lanes:
+            if lane.queue and now >= lane.open_at:
+                lane.clock, _, model = heapq.heappop(lane.queue)
+                lane.running[model] = now
+                return model
+        return None
+
+    def end(self, model: Supervisor) -> None:
+        self._taken.remove(model)
+        for lane in self._lanes:
+            lane.running.pop(model, None)
 
     def open_at(self) -> float:
-        """When the latest step's slice ends. A command may run for ever, so it lengthens none."""
-        learning = sum(not model.is_in_command for model in self.running)
-        latest = max(self.running.values(), default=-math.inf)
-        return latest + _SLICE_SECONDS * 2.0 ** max(learning - 1, 0)
+        """When a quick model's step could start."""
+        return self._quick.open_at
 
     def due_at(self) -> float:
         """When `next` may have one to give."""
-        if self._queue:
-            return self.open_at()
-        return self._timers[0][0] if self._timers else math.inf
+        timer = self._timers[0][0] if self._timers else math.inf
+        return min([timer, *(lane.open_at for lane in self._lanes if lane.queue)])

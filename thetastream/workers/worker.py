@@ -112,7 +112,7 @@ class Worker:
         return partial(self._stepped, model, is_leaving)
 
     def _stepped(self, model: Supervisor, has_left: bool) -> None:
-        del self._turns.running[model]
+        self._turns.end(model)
         if has_left and model.is_leaving:
             model.due_at = math.inf
             del self._supervisors[model.keys.input]
