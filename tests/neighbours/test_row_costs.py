@@ -6,6 +6,7 @@ from pytest import approx  # noqa: PT013
 
 from tests.faults.proxy import COMMIT
 from tests.support.answers import A_THETA, A
+from tests.support.processes import eventually
 from tests.support.streams import Stream
 from tests.topologies.load import running
 from thetastream import fit
@@ -112,6 +113,8 @@ def test_a_row_beside_idle_models_is_watched_with_few_of_them(worker, client, ra
         watch = next(each for each in commands if "BLOCK" in each and "{idle0}:input" in each)
     assert watch.count(":input") <= 48
     assert raw.info()["blocked_clients"] < 40
+    # They became quiet one by one, and their small watches are merged.
+    eventually(lambda: len(worker._lookout._watched) == 200 and worker._lookout._watches == 5)
 
 
 def test_a_commit_does_not_copy_the_oldest_entry(worker, client, raw):

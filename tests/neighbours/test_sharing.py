@@ -147,7 +147,7 @@ def test_a_commit_that_takes_longer_than_the_timeout_gets_through(site):
 
 
 def test_a_quick_model_goes_ahead_of_any_number_of_slow_ones(monkeypatch):
-    monkeypatch.setattr(turns, "_SLICE_SECONDS", 1000)
+    monkeypatch.setattr(turns, "_SLICE_SECONDS", (1000, 1000))
     order, slow = turns.Turns(), [Mock(last_cost=np.inf, is_in_command=False) for _ in range(9)]
     for model in slow:
         order.add(model)

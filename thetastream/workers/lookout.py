@@ -1,5 +1,6 @@
 """Watching many quiet streams, at a cost for each entry that does not grow with their number."""
 
+import math
 import time
 from collections.abc import Callable
 from functools import partial
@@ -11,7 +12,9 @@ from thetastream.workers.crew import Crew, Report
 
 _STREAMS_A_WATCH = 48
 _ROUND_SECONDS = 2.0  # all watches end together, so that small ones are merged
-_SPARE_WATCHES, _BRIEF_SECONDS = 8, 0.01
+_GATHERING_SECONDS = 0.01
+_SPARE_WATCHES = 4  # past these, newly quiet streams share one brief watch until the round ends
+_BRIEF_SECONDS = 0.02
 
 
 class Lookout:
@@ -22,7 +25,7 @@ class Lookout:
         self._quiet: dict[str, str] = {}  # each stream, and the id that it has been read to
         self._watched: set[str] = set()
         self._unwatched: set[str] = set()
-        self._watches = 0
+        self._watches, self._has_brief, self._gathers_until = 0, False, 0.0
 
     def add(self, key: str, position: str) -> None:
         self._quiet[key] = position
@@ -39,28 +42,36 @@ class Lookout:
     def has_unwatched(self) -> bool:
         return bool(self._unwatched)
 
-    def set_watches(self) -> None:
-        while self._unwatched:
-            count = min(len(self._unwatched), _STREAMS_A_WATCH)
-            keys = [self._unwatched.pop() for _ in range(count)]
+    def set_watches(self) -> float:
+        """Returns when to set any that it has put off."""
+        now = time.monotonic()
+        while count := min(len(self._unwatched), _STREAMS_A_WATCH):
             is_crowded = self._watches > len(self._quiet) // _STREAMS_A_WATCH + _SPARE_WATCHES
-            left = _ROUND_SECONDS - time.monotonic() % _ROUND_SECONDS
-            seconds = _BRIEF_SECONDS if is_crowded and count < _STREAMS_A_WATCH else left
-            self._watched.update(keys)
-            self._watches += 1
-            self._crew.start(partial(self._watch, {key: self._quiet[key] for key in keys}, seconds))
+            is_brief = is_crowded and count < _STREAMS_A_WATCH
+            if count < _STREAMS_A_WATCH and now < self._gathers_until:
+                return self._gathers_until
+            if is_brief and self._has_brief:
+                break
+            positions = {(key := self._unwatched.pop()): self._quiet[key] for _ in range(count)}
+            self._watched.update(positions)
+            self._watches, self._has_brief = self._watches + 1, self._has_brief or is_brief
+            self._crew.start(partial(self._watch, positions, is_brief))
+        return math.inf
 
-    def _watch(self, positions: dict[str, str], seconds: float) -> Report:
-        end, rung = time.monotonic() + seconds, set[str]()
+    def _watch(self, positions: dict[str, str], is_brief: bool) -> Report:
+        now, rung = time.monotonic(), set[str]()
+        end = now + (_BRIEF_SECONDS if is_brief else _ROUND_SECONDS - now % _ROUND_SECONDS)
         try:
             while not rung and (left := end - time.monotonic()) > 0:
                 rung = self._doorbell.wait(positions, max(left, 0.001))
         except StoreError:  # each model finds out for itself, and backs off
             rung = set(positions)
-        return partial(self._ended, positions, rung)
+        return partial(self._ended, positions, is_brief, rung)
 
-    def _ended(self, positions: dict[str, str], rung: set[str]) -> None:
-        self._watches -= 1
+    def _ended(self, positions: dict[str, str], is_brief: bool, rung: set[str]) -> None:
+        self._watches, self._has_brief = self._watches - 1, self._has_brief and not is_brief
+        if not (rung or is_brief):
+            self._gathers_until = time.monotonic() + _GATHERING_SECONDS
         self._watched.difference_update(positions)
         self._unwatched.update(key for key in positions if key in self._quiet)
         for key in rung:

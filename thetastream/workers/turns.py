@@ -12,14 +12,17 @@ import time
 
 from thetastream.workers.supervisor import Supervisor
 
-_SLICE_SECONDS = 0.02  # it doubles with each step under way in the lane, which keeps them few
+_QUICK_SECONDS = 0.02
+# For each lane. A slice doubles with each step under way there, which keeps them few.
+_SLICE_SECONDS = 0.05, 0.1
 _LONGEST_DEBT_SECONDS = 1.0
 
 Queue = list[tuple[float, int, Supervisor]]
 
 
 class _Lane:
-    def __init__(self) -> None:
+    def __init__(self, slice_seconds: float) -> None:
+        self._slice = slice_seconds
         self.queue: Queue = []
         self.running: dict[Supervisor, float] = {}  # since when
         self.clock = 0.0  # in seconds of work, as each busy model has had them
@@ -29,12 +32,12 @@ class _Lane:
         """When the latest step's slice ends. A command may run for ever, so it lengthens none."""
         learning = sum(not model.is_in_command for model in self.running)
         latest = max(self.running.values(), default=-math.inf)
-        return latest + _SLICE_SECONDS * 2.0 ** max(learning - 1, 0)
+        return latest + self._slice * 2.0 ** max(learning - 1, 0)
 
 
 class Turns:
     def __init__(self) -> None:
-        self._lanes = self._quick, self._slow = _Lane(), _Lane()
+        self._lanes = self._quick, self._slow = [*map(_Lane, _SLICE_SECONDS)]
         self._timers: Queue = []
         self._taken: set[Supervisor] = set()  # queued or running
         self._tickets = itertools.count()
@@ -49,7 +52,7 @@ class Turns:
     def add(self, model: Supervisor) -> None:
         if model not in self._taken:
             self._taken.add(model)
-            lane = self._quick if model.last_cost < _SLICE_SECONDS else self._slow
+            lane = self._quick if model.last_cost < _QUICK_SECONDS else self._slow
             heapq.heappush(
                 lane.queue,
                 (

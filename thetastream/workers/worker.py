@@ -25,7 +25,6 @@ from thetastream.workers.turns import Turns
 
 logger = logging.getLogger(__name__)
 
-_AUDITS_PER_TICK = 8
 _UNWATCHED_SECONDS = 0.01  # at most, while steps follow one another
 _LONG_STEP_SECONDS = 0.5
 _LAST_STEP_SECONDS = 2.0
@@ -43,6 +42,7 @@ class Worker:
         self._supervisors: dict[str, Supervisor] = {}  # by input stream
         self._share: frozenset[str] = frozenset()
         self._audits: deque[str] = deque()
+        self._audits_a_tick = 8
         self._tick_at = self._watch_at = 0.0
         self._is_over: Callable[[], bool] = bool
 
@@ -61,6 +61,7 @@ class Worker:
             self._membership.renew()
             self._discovery.scan_all()
             self._reassign()
+            self._audits_a_tick = 0  # or there might always be one more to do
             self._serve(until=lambda: not self._turns)
 
     @property
@@ -101,8 +102,7 @@ class Worker:
             self._crew.start(partial(self._step, model))
         # A stream that has just rung is soon quiet again, and can then share its fellows' watch.
         if now >= min(self._turns.open_at(), self._watch_at) or not self._lookout.has_unwatched:
-            self._lookout.set_watches()
-            self._watch_at = math.inf
+            self._watch_at = self._lookout.set_watches()
         else:
             self._watch_at = min(self._watch_at, now + _UNWATCHED_SECONDS)
         return min(self._tick_at, self._watch_at, self._turns.due_at())
@@ -141,7 +141,7 @@ class Worker:
         """Quiet models are looked at in turn: a deleted stream or a lost state wakes no reader."""
         self._tick_at = now + TICK_SECONDS
         self._audits = self._audits or deque(self._supervisors)
-        for _ in range(min(_AUDITS_PER_TICK, len(self._audits))):
+        for _ in range(min(self._audits_a_tick, len(self._audits))):
             if (model := self._supervisors.get(self._audits.popleft())) and model.follower:
                 self._turns.add(model)
         for model, since in self._turns.running.items():
