@@ -7,6 +7,8 @@ from thetastream.schemas.entries import START
 from thetastream.store import listing
 from thetastream.store.connection import Connection
 
+_PAGES_OF_A_SMALL_DATABASE = 8
+
 
 class Discovery:
     """Its methods are called from several threads."""
@@ -17,13 +19,17 @@ class Discovery:
         self._changing = threading.RLock()
         self._announced_to = START
         self._scan: Iterator[tuple[list[str], bool]] | None = None
+        self._turns = 0  # of this scan
 
     def scan_all(self) -> None:
         for names, _ in listing.scan_models(self._connection):
             self._add(set(names) - self.models)
 
     def scan_a_little(self) -> None:
-        """One full page, or all of a small database."""
+        """One full page; in a large database, only every other time."""
+        self._turns = self._turns + 1 if self._scan else 1
+        if self._turns > _PAGES_OF_A_SMALL_DATABASE and self._turns % 2:
+            return
         scan, self._scan = self._scan or listing.scan_models(self._connection), None
         for names, has_more in scan:
             self._add(set(names) - self.models, announces=True)
