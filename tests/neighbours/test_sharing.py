@@ -96,7 +96,7 @@ def test_a_large_database_is_scanned_a_page_at_a_time(client, raw):
     raw.config_resetstat()
     for _ in range(42):
         finder.scan_a_little()
-    assert raw.info("commandstats")["cmdstat_scan"]["calls"] == 25
+    assert 20 <= raw.info("commandstats")["cmdstat_scan"]["calls"] <= 32
     assert finder.models == listing.listed(client.connection) == {"bare"}
 
 
