@@ -10,11 +10,10 @@ from thetastream.cli.models import existing
 from thetastream.cli.terminal import say
 from thetastream.client import Client
 from thetastream.errors import InputError
+from thetastream.schemas.limits import KEPT_REJECTIONS
 
 RowId = Annotated[str, Parameter(help="The id that was given to predict.")]
 Targets = Annotated[str, Parameter(help="The true value, or a name=value pair for each target.")]
-
-_REJECTIONS_SEARCHED = 10_000
 
 
 def label(
@@ -31,7 +30,7 @@ def label(
             raise InputError(f"give the true values: {' '.join(f'{name}=…' for name in targets)}")
         entry = learner.label(id, row)
         snapshot = learner.sync()
-        for refusal in learner.rejections(_REJECTIONS_SEARCHED, since=entry):
+        for refusal in learner.rejections(KEPT_REJECTIONS, since=entry):
             if refusal.entry == entry:
                 raise InputError(f"the label was rejected: {refusal}")
     if json:

@@ -8,12 +8,11 @@ from thetastream.client.sending import Sender
 from thetastream.client.waiting import Results, Waiting, awaiting_worker, finish
 from thetastream.errors import InputError
 from thetastream.schemas.documents import Result, Saved
+from thetastream.schemas.entries import LONG_COMMANDS
 from thetastream.store.connection import Connection
 from thetastream.store.keys import Keys
 from thetastream.store.log import Log
 from thetastream.store.published import Published
-
-_CAN_BE_CANCELLED = ("train", "configure", "forget")
 
 
 class Commands:
@@ -112,7 +111,7 @@ class Commands:
                     if on_progress and mark in each.document:
                         on_progress(each.parse())
         except KeyboardInterrupt:
-            if command in _CAN_BE_CANCELLED:
+            if command in LONG_COMMANDS:
                 self._send("cancel", {"request": request})
             raise
 

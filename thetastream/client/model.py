@@ -324,4 +324,4 @@ class Model(Commands):
         return self.log.append({**fields, **self._sender.stamp(self.name)})
 
     def _await_progress(self) -> None:
-        Results(self._connection, self.name).expect()
+        finish(Results(self._connection, self.name).expecting())

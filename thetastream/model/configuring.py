@@ -53,9 +53,9 @@ def configured(model: Model, given: Mapping[str, Any], context: Context) -> Mode
     if model.learner.dataset.rows and new.features is None:
         _check_are_columns([name for name in new.bounds if name not in old.bounds], model.learner)
     if new.sources and given:
-        others = set(new.sources) - set(partitions_of(model))  # which will be made to fit
-        pool = pool_of(model, context, context.commits([s for s in new.sources if s in others]))
-        model = replace(model, pool=pool)
+        own = set(partitions_of(model))  # which will be made to fit
+        commits = context.commits([name for name in new.sources if name not in own])
+        model = replace(model, pool=pool_of(model, context, commits))
     return model
 
 

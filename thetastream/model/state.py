@@ -21,10 +21,10 @@ from thetastream.model.provisional import Provisional, Trained, learn
 from thetastream.model.stored.format2 import Forgotten, Journal
 from thetastream.schemas.documents import Rejection
 from thetastream.schemas.entries import START
+from thetastream.schemas.limits import KEPT_REJECTIONS
 from thetastream.schemas.options import Settings
 from thetastream.serving.predictor import Predictor
 
-_REJECTIONS_KEPT = 10_000
 _FEW_ROWS = 2**14  # so many may be refused at once: each rejection takes over a kilobyte
 _SAMPLE_ROWS = 251
 
@@ -83,7 +83,7 @@ class Model:
 
     def learning(self, rows: Rows | Iterable[Rows]) -> tuple["Model", list[Rejection]]:
         """Every rejection is counted, and the last 10,000 are returned."""
-        model, latest = self, deque[Rejection](maxlen=_REJECTIONS_KEPT)
+        model, latest = self, deque[Rejection](maxlen=KEPT_REJECTIONS)
         for piece in [rows] if isinstance(rows, Rows) else rows:
             model = model.learning_each(piece, latest.extend)
         return model, list(latest)

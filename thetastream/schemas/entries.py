@@ -12,6 +12,7 @@ T = TypeVar("T")
 Entry = tuple[bytes, list[bytes]]  # its id, then name, value, name, value …
 
 START = "0-0"
+LONG_COMMANDS = ("train", "configure", "forget")  # they may pass over every row, so can be stopped
 # How some fields of the state hash start.
 ID_PART, VERSION_PART, MARGINS_PART = "id:", "version:", "margins:"
 

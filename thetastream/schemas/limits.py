@@ -26,6 +26,7 @@ MAX_FILE_COLUMNS = 100_000
 MAX_LINE = 4_000_000  # characters
 MAX_JSON_BYTES, MAX_JSON_NESTS = 64 * 2**20, 4_000_000  # in a document, which is read whole
 
+KEPT_REJECTIONS = 10_000  # in a model's stream of them
 LATEST_ROWS = 40  # among which it is noticed that most are refused
 NAMING_ROWS = 100  # the first rows, which decide what the columns are
 EARLY_ROWS = 1_000  # those that decide what kind a column is

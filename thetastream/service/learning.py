@@ -17,6 +17,7 @@ from thetastream.schemas import options
 from thetastream.schemas.documents import Result
 from thetastream.schemas.entries import id_order
 from thetastream.schemas.http import LabelsRequest, Queued, Receipt, RowsRequest
+from thetastream.schemas.limits import KEPT_REJECTIONS
 from thetastream.service.bodies import Listing, parse_options
 from thetastream.service.context import AnyModel, Backend, ExistingModel, RawBody, Shared
 from thetastream.service.problems import described
@@ -101,7 +102,7 @@ def _receipt(shared: Backend, model: Model, sent: _Sent, wait: bool) -> Waiting[
     if receipt.version is None:
         return _answer(receipt.model_dump_json(), 202)
     shared.cache.forget(model.name)
-    for refusal in model.rejections(10_000, since=sent.first_id):
+    for refusal in model.rejections(KEPT_REJECTIONS, since=sent.first_id):
         if (earlier := sent.rows_before(refusal.entry)) is not None:
             refusal.row += earlier
             receipt.rejections.append(refusal)

@@ -9,6 +9,7 @@ from itertools import chain
 from thetastream.errors import NoDataError, StoreError
 from thetastream.schemas.documents import Rejection, Result, Snapshot, Unsent
 from thetastream.schemas.entries import ID_PART
+from thetastream.schemas.limits import KEPT_REJECTIONS
 from thetastream.store import pieces
 from thetastream.store.connection import Connection
 from thetastream.store.keys import Keys
@@ -17,7 +18,6 @@ from thetastream.store.log import StreamInfo
 _RESULTS_BYTES = 32 * 2**20
 _FEWEST_RESULTS, _MOST_RESULTS = 100, 1000
 _NEWS_SECONDS, _OLD_RESULTS = 5, 32  # past that age, this many of each kind are kept
-_REJECTIONS_CAP = 10_000
 _FAULT_SECONDS = 15
 _LARGE_BYTES, _BULKY_BYTES = 2**18, 4 * 2**20  # a value; a commit
 _DOCUMENT_END = "document_end"  # the commit reads this part, so it stays whole
@@ -102,10 +102,10 @@ class Fence:
         ]
         rejections = [
             (each.entry, each.row, each.field, each.reason, each.value)
-            for each in change.rejections[-_REJECTIONS_CAP:]
+            for each in change.rejections[-KEPT_REJECTIONS:]
         ]
         writes = [*self._writes(parts), *change.ids.items()]
-        values: list[Value] = [document[:seam], change.keep_from, cap, _REJECTIONS_CAP]
+        values: list[Value] = [document[:seam], change.keep_from, cap, KEPT_REJECTIONS]
         values.append(int(change.restarts_journal))
         sections: list[Sequence[Sequence[Value]]] = [change.journal, writes, results, rejections]
         for records in sections:

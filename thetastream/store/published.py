@@ -1,12 +1,21 @@
 """Reading what the worker publishes for a model."""
 
 import json
+from typing import NamedTuple
 
 from thetastream.schemas.documents import Rejection, Result, Saved, Snapshot
 from thetastream.schemas.entries import START, VERSION_PART
 from thetastream.store.connection import Connection
 from thetastream.store.keys import Keys
 from thetastream.store.pieces import joined
+
+
+class Unparsed(NamedTuple):
+    kind: bytes
+    document: bytes
+
+    def parse(self) -> Result:
+        return Result.model_validate_json(self.document)
 
 
 class Published:
@@ -67,12 +76,15 @@ class Published:
 
     def results(self, after: str, seconds: float) -> list[tuple[str, Result]]:
         """The results after this id, waiting up to `seconds` for the first."""
-        block = max(1, round(seconds * 1000))
-        reply = self._connection.call(
-            "XREAD", "BLOCK", block, "STREAMS", self._keys.results, after, key=self._keys.results
-        )
+        return [(key, each.parse()) for key, each in self.unparsed_results(after, seconds)]
+
+    def unparsed_results(self, after: str, seconds: float | None) -> list[tuple[str, Unparsed]]:
+        """With no `seconds`, it does not wait."""
+        key = self._keys.results
+        block = [] if seconds is None else ["BLOCK", max(1, round(seconds * 1000))]
+        reply = self._connection.call("XREAD", *block, "STREAMS", key, after, key=key)
         entries = reply[0][1] if reply else []
-        return [(key.decode(), Result.model_validate_json(fields[3])) for key, fields in entries]
+        return [(entry.decode(), Unparsed(fields[1], fields[3])) for entry, fields in entries]
 
     def rejections(self, count: int, since: str) -> list[Rejection]:
         oldest = since.partition("-")[0]  # an entry is refused no sooner than it is added

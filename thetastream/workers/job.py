@@ -13,13 +13,12 @@ from thetastream.ingest.wire.page import Page
 from thetastream.model.apply import Applied, Read, addressed, apply
 from thetastream.model.stored.format2 import Journal
 from thetastream.schemas.documents import Reply, Unsent
-from thetastream.schemas.entries import command_of
+from thetastream.schemas.entries import LONG_COMMANDS, command_of
 from thetastream.store.fence import FencedError
 from thetastream.workers.asking import ask_all
 from thetastream.workers.cancels import Cancel
 from thetastream.workers.follower import Follower
 
-_LONG_COMMANDS = {"train", "configure", "forget"}
 _LOOK_SECONDS = 0.1
 _MOST_DEATHS = 2
 _STUCK_SECONDS = 2.0
@@ -49,7 +48,7 @@ class Job:
             )
 
     def run(self) -> None:
-        if self._name in _LONG_COMMANDS:
+        if self._name in LONG_COMMANDS:
             self._follower.fence.note_busy(starting=self._request)
         _under_way.add(self)
         try:
