@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -23,6 +23,7 @@ from thetastream.schemas.limits import (
 from thetastream.schemas.values import (
     Bounds,
     Count,
+    Duration,
     Encoding,
     EntryId,
     HeaderLine,
@@ -164,11 +165,13 @@ class DataOptions(Options):
         max_length=MAX_FEATURES,
         description='Refuse a row with a value outside these: {"load": [0, 100]}. Null is no end.',
     )
-    half_life: Positive | None = Field(
-        default=None, description="A row's weight halves over this many later rows."
+    half_life: Positive | Duration | None = Field(
+        default=None,
+        description="A row's weight halves over this many later rows, or a duration such as 7d.",
     )
-    window: int | None = Field(
-        default=None, ge=1, le=MAX_WINDOW, description="Only this many of the latest rows count."
+    window: Annotated[int, Field(ge=1, le=MAX_WINDOW)] | Duration | None = Field(
+        default=None,
+        description="Only this many of the latest rows count, or those of a duration such as 7d.",
     )
 
     @model_validator(mode="after")

@@ -1,6 +1,9 @@
 """The kinds of value that options take, from Python or from the wire's text."""
 
+import re
+from datetime import timedelta
 from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
 
 from pydantic import (
     AfterValidator,
@@ -18,6 +21,19 @@ from thetastream.schemas.limits import (
 
 _LONGEST_JSON = 8 * 2**20
 _FAIL_FAST = Field(fail_fast=True)
+_DURATION = re.compile(r"([0-9]{1,12}(?:\.[0-9]{1,9})?) ?([a-z]+)")
+_UNITS = {
+    name: seconds
+    for seconds, names in {
+        1e-3: "ms",
+        1: "s sec second seconds",
+        60: "m min minute minutes",
+        3600: "h hour hours",
+        86_400: "d day days",
+        604_800: "w week weeks",
+    }.items()
+    for name in names.split()
+}
 
 
 def _from_json(value: Any) -> Any:
@@ -79,6 +95,32 @@ def _check_encoding(name: str) -> str:
     return name
 
 
+def seconds_in(duration: str) -> float:
+    """Of a duration such as 90s, 15min, 24h, 7d or 2w."""
+    found = _DURATION.fullmatch(duration.strip().lower())
+    seconds = float(found[1]) * _UNITS.get(found[2], 0) if found else 0
+    if not 1e-3 <= seconds <= 1e10:
+        raise ValueError("a duration is a number and one of ms, s, min, h, d, w, such as 24h")
+    return seconds
+
+
+def _as_duration(value: Any) -> Any:
+    if isinstance(value, timedelta):
+        value = f"{value.total_seconds():f}".rstrip("0").rstrip(".") + "s"
+    if isinstance(value, str):
+        seconds_in(value)
+        return "".join(value.lower().split())
+    return value
+
+
+def _check_timezone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (LookupError, ValueError, OSError):
+        raise ValueError("no time zone has that name; try UTC or Europe/Madrid") from None
+    return name
+
+
 def _plain_root(value: Any) -> Any:
     return "1/sqrt(t)" if value == "1/√t" else value
 
@@ -111,3 +153,5 @@ Encoding = Annotated[str, AfterValidator(_check_encoding)]
 HeaderLine = Annotated[
     int, Field(ge=0, le=1000), BeforeValidator(lambda v: 0 if v == "none" else v)
 ]
+Duration = Annotated[str, BeforeValidator(_as_duration)]
+Timezone = Annotated[Name, AfterValidator(_check_timezone)]
