@@ -1,0 +1,8 @@
+"""What dates a row: how times are spelt, how they are read, and how a series spaces them."""
+
+from thetastream.design.times.cadence import Cadence
+from thetastream.design.times.clocks import Times, clocks_at, spelt
+from thetastream.design.times.reading import Cells, read_times
+from thetastream.design.times.vote import spelling_of
+
+__all__ = ["Cadence", "Cells", "Times", "clocks_at", "read_times", "spelling_of", "spelt"]
