@@ -43,6 +43,6 @@ def stable_rate(J: Cost, rule: StepRule) -> float:
     X = J.squared.stand_ins[0][:, 0 if J.objective.intercept else 1 :]
     hessian = J.objective.loss.steepest * X.T @ X
     slopes = np.arange(len(hessian) - len(J.units), len(hessian))
-    hessian[slopes, slopes] += J.objective.l2 / J.units**2
+    hessian[slopes, slopes] += J.ridge
     rows = J.squared.weight if rule.summed else 1.0
     return 2 * (1 + rule.momentum) / (float(np.linalg.eigvalsh(hessian).max(initial=0)) * rows or 1)

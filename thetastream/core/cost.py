@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Self
 
+import numpy as np
+
 from thetastream.core.examples import Array
 from thetastream.core.lazy import cached_property
 from thetastream.core.objective import Objective
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
 class Cost(ABC):
     objective: Objective
     units: Array  # each slope here is the user's slope times this; penalties apply to the user's
+    shrinkage: Array | float  # an l2 penalty for each of the user's slopes, beside the objective's
 
     @abstractmethod
     def loss(self, theta: Array) -> float:
@@ -58,16 +61,25 @@ class Cost(ABC):
     def cost(self, theta: Array) -> float:
         return self.loss(theta) + self.penalty(theta)
 
+    @cached_property
+    def ridge(self) -> Array:
+        """Each slope here adds ½·ridge·slope² to J."""
+        return (self.objective.l2 + self.shrinkage) / self.units**2
+
+    @cached_property
+    def has_ridge(self) -> bool:
+        return bool(self.objective.l2 or np.any(self.shrinkage))
+
     def penalty(self, theta: Array) -> float:
-        if not (self.objective.l1 or self.objective.l2):
+        if not (self.objective.l1 or self.has_ridge):
             return 0.0
-        return self.objective.penalty(theta[:, 1:] / self.units)
+        return self.objective.penalty(theta[:, 1:] / self.units, self.shrinkage)
 
     def gradient(self, theta: Array) -> Array:
         """Of all but the l1 penalty, which has a corner and takes a step of its own."""
         gradient = self.loss_gradient(theta)
-        if self.objective.l2:
-            gradient[:, 1:] += self.objective.l2 * theta[:, 1:] / self.units**2
+        if self.has_ridge:
+            gradient[:, 1:] += self.ridge * theta[:, 1:]
         return gradient
 
     @cached_property

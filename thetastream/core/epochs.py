@@ -34,7 +34,7 @@ class Passes:
     def stable_rate(self, J: Cost, rule: StepRule) -> float:
         """An α below which no step can overshoot its own rows."""
         longest = max(_longest(rows, rows.X, J.objective.intercept) for rows in self.rows.dense())
-        curvature = J.objective.loss.steepest * longest + J.objective.l2
+        curvature = J.objective.loss.steepest * longest + J.ridge.max(initial=0)
         rows = min(self.batch_size, len(self.rows)) if rule.summed else 1
         return 2 * (1 - rule.momentum) / (curvature * rows or 1.0)
 
@@ -49,7 +49,7 @@ class Passes:
         rotation, flattest = _whitening(J)
         to_raw = quadratic.standardising.to_raw(rotation.T).T
         l1 = J.objective.l1 * np.abs(to_raw[1:]).sum(axis=0)
-        l2 = J.objective.l2 * (to_raw[1:] ** 2).sum(axis=0)
+        l2 = J.ridge @ to_raw[1:] ** 2
 
         @lru_cache(maxsize=1 if self.rows.whole else 0)
         def whitened(rows: Examples) -> Array:
@@ -113,8 +113,9 @@ def _whitening(J: Cost) -> tuple[Array, float]:
     else:
         _, lengths, Vt = np.linalg.svd(R)
         directions = Vt[:rank].T / lengths[:rank]
-        if J.objective.l2:  # turned so that this penalty, too, acts on each direction by itself
-            directions = directions @ np.linalg.svd(directions / spread[:, None])[2].T
+        if J.has_ridge:  # turned so that this penalty, too, acts on each direction by itself
+            penalised = directions * (np.sqrt(J.ridge) / spread)[:, None]
+            directions = directions @ np.linalg.svd(penalised)[2].T
     rotation = np.zeros((1 + d, 1 + directions.shape[1]))
     rotation[0, 0], rotation[1:, 1:] = J.objective.intercept, directions
     return rotation, flattest

@@ -29,13 +29,19 @@ class Quadratic(Cost):
     weight: float  # m, when every row has weight 1
     objective: Objective
     units: Array
+    shrinkage: Array | float = 0.0
 
     @classmethod
-    def of(cls, summary: Summary, d: int, objective: Objective) -> Self:
+    def of(
+        cls, summary: Summary, d: int, objective: Objective, shrinkage: Array | float = 0.0
+    ) -> Self:
+        """`shrinkage` weighs against the sum of the squared errors, and so fades as rows come."""
         mean, factor = summary.mean, summary.factor[1:, 1:] / np.sqrt(summary.weight)
         if not objective.intercept:
             mean, factor = np.zeros_like(mean), absorb(factor, mean[None])
-        return cls(mean, factor, summary.weight, objective.squared, np.ones(d))
+        return cls(
+            mean, factor, summary.weight, objective.squared, np.ones(d), shrinkage / summary.weight
+        )
 
     @property
     def d(self) -> int:
@@ -72,12 +78,10 @@ class Quadratic(Cost):
     @cached_property
     def ridged(self) -> Array:
         """The factor with the l2 penalty in it: that is one more row for each slope."""
-        if not self.objective.l2:
+        if not self.has_ridge:
             return self.factor
-        return absorb(
-            self.factor,
-            np.eye(self.d, len(self.mean)) * np.sqrt(self.objective.l2) / self.units[:, None],
-        )
+        rows = np.eye(self.d, len(self.mean)) * np.sqrt(self.ridge)[:, None]
+        return absorb(self.factor, rows, triangular=True)
 
     @cached_property
     def solution(self) -> least_squares.Solution:

@@ -34,13 +34,22 @@ class RowCost(Cost):
     units: Array
     _thresholds: Array
     guess: Array  # where the search for the minimum starts
+    shrinkage: Array | float = 0.0
     _curves: list[Curve] = field(default_factory=list)  # by target, at the latest Newton step
     _last: dict[bytes, Array] = field(default_factory=dict)  # h, by θ, if the rows are one block
 
     @classmethod
-    def of(cls, rows: Blocks, objective: Objective, guess: Array | None = None) -> Self:
+    def of(
+        cls,
+        rows: Blocks,
+        objective: Objective,
+        guess: Array | None = None,
+        shrinkage: Array | float = 0.0,
+    ) -> Self:
+        """`shrinkage` is as in `Quadratic.of`."""
         thresholds = np.full(rows.k, objective.threshold or 1.0)
-        J = cls(rows, objective, np.ones(rows.d), thresholds, np.zeros((rows.k, 1 + rows.d)))
+        zeros = np.zeros((rows.k, 1 + rows.d))
+        J = cls(rows, objective, np.ones(rows.d), thresholds, zeros, shrinkage / rows.weight)
         if guess is None or not all(
             np.abs(J._predicted(guess, block)).max() < _WILDEST_GUESS for block in rows
         ):
@@ -176,7 +185,7 @@ class RowCost(Cost):
         """Also in part: if some direction is settled only by rows that are beyond all doubt."""
         if self.least < self.objective.loss.floor:
             return True
-        if not self.objective.loss.is_yes_no or self.objective.l1 or self.objective.l2:
+        if not self.objective.loss.is_yes_no or self.objective.l1 or self.has_ridge:
             return False
 
         def in_doubt(j: int, rows: Examples) -> tuple[Array, Array]:
@@ -222,10 +231,12 @@ class RowCost(Cost):
         for rows in self.rows.dense():
             Y, curvatures = weighing(rows)
             summary = summary or Summary.empty(self.rows.d + Y.shape[1])
-            summary = summary.add(Examples(rows.X, Y, rows.each_weight() * curvatures))
+            weighted = Examples(rows.X, Y, rows.each_weight() * curvatures)
+            summary = summary.add(weighted, is_rough=bool(np.any(self.shrinkage)))
         assert summary
         steepness = summary.weight / self.rows.weight
         objective = self.objective._replace(
             l1=self.objective.l1 / steepness, l2=self.objective.l2 / steepness
         )
-        return replace(Quadratic.of(summary, self.rows.d, objective), units=self.units), steepness
+        J = Quadratic.of(summary, self.rows.d, objective, self.shrinkage * self.rows.weight)
+        return replace(J, units=self.units), steepness

@@ -18,6 +18,7 @@ from thetastream.core.triangles import (
 )
 
 _BLOCK_ROWS, _BLOCK_CELLS = 4096, 2**16  # few enough to stay in the processor's cache
+_ROUGHNESS = 1e-12  # of each sum of squares: enough to outweigh its rounding
 _NARROW = 24  # fewer columns than this are quicker to copy a column at a time
 _FEW_ROWS = (
     128  # up to here, or to the number of columns, orthogonal steps cost no more than moments
@@ -51,16 +52,16 @@ class Summary:
     def variances(self) -> Array:
         return column_norms(self.factor[1:, 1:]) ** 2 / (self.weight or 1.0)
 
-    def add(self, examples: Examples) -> "Summary":
-        """The summary of these rows and the earlier ones."""
+    def add(self, examples: Examples, is_rough: bool = False) -> "Summary":
+        """The summary of these rows and the earlier ones.
+
+        Where a penalty settles what the rows do not, a rough one will do, and is far quicker.
+        """
         if not len(examples) or (examples.weights is not None and not examples.weights.any()):
             return self
         moved = self._seen_from(self._mean_with(examples))
-        factor = (
-            moved._add_by_moments(examples)
-            if len(examples) > max(_FEW_ROWS, len(self.origin))
-            else None
-        )
+        are_many = len(examples) > max(_FEW_ROWS, len(self.origin) // (1 + is_rough))
+        factor = moved._add_by_moments(examples, is_rough) if are_many else None
         if factor is None:
             factor = moved.factor
             for block in _blocks(examples, moved.origin):
@@ -125,7 +126,7 @@ class Summary:
         blended: Array = mean + (self.mean - mean) * (self.weight / (self.weight + weight))
         return blended
 
-    def _add_by_moments(self, examples: Examples) -> Array | None:
+    def _add_by_moments(self, examples: Examples, is_rough: bool) -> Array | None:
         """The quick way to the factor, or None where it would cost digits.
 
         Sums of products square the condition number, so they serve only while the features are
@@ -136,13 +137,12 @@ class Summary:
         norms = np.sqrt(moments.diagonal())
         divisors = np.where(norms > 0, norms, 1.0)
         correlations = moments / divisors / divisors[:, None]
-        np.fill_diagonal(correlations, 1.0)
+        np.fill_diagonal(correlations, 1.0 + _ROUGHNESS * is_rough)
         factor = cholesky(correlations)
         inputs = 1 + examples.X.shape[1]
-        if (
-            factor is None
-            or reciprocal_condition(factor[:inputs, :inputs]) < 1e-3
-            or factor.diagonal().min() < 1e-3
+        if factor is None or not (
+            is_rough
+            or min(reciprocal_condition(factor[:inputs, :inputs]), *factor.diagonal()) >= 1e-3
         ):
             return None
         scaled: Array = factor * norms

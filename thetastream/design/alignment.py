@@ -1,11 +1,13 @@
 """Rows of many shapes, put back in order under one model's columns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
 from thetastream.core.examples import Array, Examples
+from thetastream.design.times import Times
 from thetastream.errors import suggestion
 from thetastream.ingest.names import find_columns, repeated
 from thetastream.ingest.rows import Origins, Refusal, Rows
@@ -36,6 +38,7 @@ class Aligned:
     places: Places
     origins: Origins
     others: dict[str, int]  # each field that was not wanted, and the last place that has it
+    times: Times | None = None  # by the `time` columns
 
     def __len__(self) -> int:
         return len(self.places)
@@ -43,12 +46,18 @@ class Aligned:
     def only(self, rows: slice | Mask | Places) -> "Aligned":
         texts = {j: Text(text.codes[rows], text.strings) for j, text in self.texts.items()}
         blocks = self.inputs[rows], self.targets[rows], self.weights[rows]
-        return Aligned(*blocks, texts, self.places[rows], self.origins, self.others)
+        times = self.times and Times(*(each[rows] for each in self.times))
+        return Aligned(*blocks, texts, self.places[rows], self.origins, self.others, times)
+
+    def without(self, refusals: Sequence[Refusal]) -> "Aligned":
+        refused = [each.place for each in refusals]
+        return self.only(np.isin(self.places, refused, invert=True)) if refused else self
 
     def examples(self, X: Array) -> Examples:
         """These rows, given their features."""
         origins, weights = self.origins, self.weights[:, 0] if self.weights.size else None
         times = None if origins.times is None else origins.times[origins.runs(self.places)]
+        times = self.times.instants if self.times else times
         served = None if origins.served is None else origins.served[self.places]
         return Examples(X, self.targets, weights, origins.ids(self.places), times, served)
 

@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from thetastream.core.examples import Array
 from thetastream.design.levels import Levels
 from thetastream.design.spec import RowSpec
 from thetastream.design.spelling import look_of, names_a_date
-from thetastream.design.terms import LeftOut, Number, Term, Undecided
+from thetastream.design.terms import LeftOut, Number, Term, Time, Undecided
+from thetastream.design.times import spelling_of
 from thetastream.ingest.names import plain
 from thetastream.ingest.table import UNREADABLE, Mask, Text
 from thetastream.schemas.design import MISSING_LEVEL
@@ -32,6 +33,7 @@ class Ballot:
     words: frozenset[int] = frozenset()  # a checksum of each different one
     codes: int = 0  # how many of the words are a few capitals
     nas: int = 0  # how often NA stood, which among codes is one more
+    cells: tuple[float | str, ...] = ()  # as they came, if the column dates the rows
 
     def counted(
         self, values: Array, text: Text | None, numbers: int, total: float, days: int
@@ -51,8 +53,16 @@ class Ballot:
             words |= {zlib.crc32(word.encode()) for word in spelt if word != "na"}
         return Ballot(self.numbers + numbers, total, self.days + days, looks, words, codes, nas)
 
+    def keeping(self, values: Array, text: Text | None) -> "Ballot":
+        cells: list[float | str] = values.tolist()
+        for row in np.flatnonzero(are_words(values, text)).tolist() if text else ():
+            cells[row] = text.strings[text.codes[row]] if text else ""
+        return replace(self, cells=(*self.cells, *(each for each in cells if each == each)))
+
     def verdict(self, column: str, spec: RowSpec, rows: int, is_late: bool) -> Term:
         """A late column was empty in rows that are already learned, so it may stay empty."""
+        if self.cells:
+            return Time(column, spelling=spelling_of(self.cells))
         looks, fills = self.looks, spec.fills or is_late
         dressed = looks.get("number", 0)
         numbers, texts = self.numbers + dressed, sum(looks.values()) - dressed

@@ -12,12 +12,15 @@ from thetastream.design.classes import Classes
 from thetastream.design.spec import RowSpec
 from thetastream.design.spelling import YES_NO
 from thetastream.design.terms import Term
-from thetastream.ingest.names import plain
+from thetastream.design.times import read_times
+from thetastream.ingest.names import find_columns, plain
 from thetastream.ingest.rows import Refusal
 from thetastream.ingest.table import UNREADABLE, WEIGHT, Mask, Text
 from thetastream.schemas.limits import MAX_MAGNITUDE, MAX_NAME_LENGTH
 
 MISSING, NOT_A_NUMBER = "the value is missing or NaN", "expected a number"
+
+_DATE_ORDERS = {"dmy": "day first", "mdy": "month first"}
 
 
 def usable(
@@ -33,6 +36,18 @@ def usable(
     kept = rows.weights.prod(axis=1) != 0
     kept[list(refusals)] = False
     return rows.only(kept), list(refusals.values())
+
+
+def timed(rows: Aligned, terms: Sequence[Term], spec: RowSpec) -> tuple[Aligned, list[Refusal]]:
+    """With their times, if these terms include the columns that give them."""
+    found = find_columns([term.column for term in terms], spec.time) if spec.time else []
+    if not (places := [j for j in found if j is not None]):
+        return rows, []
+    spelling = _DATE_ORDERS.get(spec.date_order or "") or getattr(terms[places[0]], "spelling", "")
+    cells = [(rows.inputs[:, j], rows.texts.get(j)) for j in places]
+    times, faults = read_times(cells, [terms[j].column for j in places], spelling, spec.timezone)
+    refusals = [each._replace(place=rows.places[each.place]) for each in faults]
+    return replace(rows, times=times).without(refusals), refusals
 
 
 def are_numbers(values: Array) -> bool:

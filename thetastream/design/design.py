@@ -1,9 +1,9 @@
 """The one value that says how a model's columns become its features."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, cast
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -15,9 +15,11 @@ from thetastream.design.alignment import Aligned, Wanted, align
 from thetastream.design.classes import Classes
 from thetastream.design.levels import Levels, level_key
 from thetastream.design.spec import RowSpec
-from thetastream.design.terms import LeftOut, Number, Slots, Term, Undecided
+from thetastream.design.terms import LeftOut, Number, Slots, Term, Time, Undecided
+from thetastream.errors import InputError
 from thetastream.ingest.names import find_columns
 from thetastream.ingest.rows import Refusal, Rows
+from thetastream.ingest.table import Places
 from thetastream.schemas.design import OTHER_LEVEL, DesignDocument, Feature, quoted
 from thetastream.schemas.limits import MAX_FEATURES
 
@@ -40,24 +42,67 @@ class Design:
     @classmethod
     def open(cls, spec: RowSpec, terms: Sequence[Term] = ()) -> "Design":
         """Before any row has voted on the targets."""
-        return cls(spec, list(terms), [], [Classes(is_open=True)] * len(spec.targets) * spec.yes_no)
+        return cls._unvoted(spec, list(terms))._with_formula()
 
     @classmethod
     def of(cls, document: DesignDocument, spec: RowSpec) -> "Design":
         stated = document.get("classes") or [{}] * len(spec.targets)
         classes = [Classes(**each) for each in stated[: len(spec.targets) * spec.yes_no]]
-        return cls(spec, list(map(Term.of, document["terms"])), document["features"], classes)
+        design = Design(spec, list(map(Term.of, document["terms"])), document["features"], classes)
+        return design._with_formula(document) if "formula" in document else design
+
+    @staticmethod
+    def _unvoted(spec: RowSpec, terms: list[Term]) -> "Design":
+        return Design(spec, terms, [], [Classes(is_open=True)] * len(spec.targets) * spec.yes_no)
+
+    def _with_formula(self, document: DesignDocument | None = None) -> "Design":
+        if not self.spec.uses:
+            return self
+        from thetastream.design.formula.design import FormulaDesign  # only then is it loaded
+
+        return FormulaDesign.beside(self, document)
 
     @cached_property
     def document(self) -> DesignDocument:
+        return cast(DesignDocument, self._document())
+
+    def _document(self) -> dict[str, Any]:
         terms, classes = [term.document for term in self.terms], list(map(vars, self.classes))
-        document: Any = {"terms": terms, "features": self.features, "classes": classes}
-        return cast(DesignDocument, document)
+        return {"terms": terms, "features": self.features, "classes": classes}
 
     @cached_property
     def for_targets(self) -> "Design":
         """It refuses only the rows that no verdict could use."""
-        return self.open(self.spec)
+        return self._unvoted(self.spec, [])
+
+    @cached_property
+    def for_predicting(self) -> "Design":
+        return replace(self, terms=[term for term in self.terms if term.parts])
+
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that features are made from."""
+        return [term.column for term in self.terms if term.parts]
+
+    @property
+    def formula(self) -> str | None:
+        return None
+
+    @property
+    def groups(self) -> dict[str, Places]:
+        """The places of each term's features."""
+        own = zip(self.terms, self.slots, strict=True)
+        return {term.column: slots[slots >= 0] for term, slots in own if term.parts}
+
+    @property
+    def shrinkage(self) -> Array | None:
+        """Each feature's λ, in the sum of the squared errors + Σλθ², if any has one."""
+        return None
+
+    @property
+    def passed_over(self) -> int:
+        """How many of the rows that it observed gave no example, for want of a lag."""
+        return 0
 
     @cached_property
     def columns(self) -> list[str]:
@@ -95,29 +140,20 @@ class Design:
             terms = [Number(column) for column in self.columns]
         aligned = self.spec.interpret(aligned, self._coded)
         usable, refusals = checking.usable(aligned, terms, self.spec, self.classes)
-        return usable, unfit + refusals
+        usable, untimed = checking.timed(usable, self.terms, self.spec)
+        return usable, unfit + refusals + untimed
 
     def encode(self, rows: Aligned) -> tuple[Array, list[str]]:
         """Checked rows as features, and any remarks on them."""
-        cells = self._read(rows)
-        X = self._matrix(rows.inputs, {j: self.terms[j].values(each) for j, each in cells.items()})
-        return X, [note for j, each in cells.items() if (note := self.terms[j].remark(each))]
+        values, notes = self._remarked(rows)
+        return self._matrix(rows.inputs, values), notes
 
     def observe(self, rows: Aligned, grows: bool = True) -> tuple["Design", Iterator[Examples]]:
         """The design after these rows, and the rows in its features. New ones come last."""
-        cells, values = self._read(rows), {}
-        newcomers = (
-            (row, j, name) for j in cells for row, name in self.terms[j].newcomers(cells[j])
-        )
-        design = self._admitting(sorted(newcomers)) if grows else self
-        terms = list(design.terms)
-        for j in cells:
-            terms[j], values[j] = terms[j].observed(cells[j])
-        if any(terms[j] is not design.terms[j] for j in cells):
-            design = replace(design, terms=terms)
+        design, values = self._observed(rows, grows)
 
         def examples() -> Iterator[Examples]:
-            size = max(1000, _EXPANDED_CELLS // (len(design.features) + 1)) if cells else len(rows)
+            size = max(1000, _EXPANDED_CELLS // (len(design.features) + 1)) if values else len(rows)
             for start in range(0, len(rows), size or 1):
                 part = rows.only(chosen := slice(start, start + size))
                 own = {j: each[chosen] for j, each in values.items()}
@@ -127,10 +163,14 @@ class Design:
 
     def examples_of(self, batches: Iterable[Aligned]) -> Iterator[Examples]:
         """Rows that were learned, oldest first, with their gaps filled as they were then."""
-        design = replace(self, terms=[term.rewound() for term in self.terms])
+        design: Design = self.rewound()
         for rows in batches:
             design, examples = design.observe(rows, grows=False)
             yield from examples
+
+    def rewound(self) -> Self:
+        """Ready to observe its rows again."""
+        return replace(self, terms=[term.rewound() for term in self.terms])
 
     @property
     def no_examples(self) -> Examples:
@@ -143,16 +183,17 @@ class Design:
             terms[j] = terms[j].published(means, self.slots[j])
         return replace(self, terms=terms) if self._indirect else self
 
-    def with_terms(self, terms: list[Term], spec: RowSpec | None = None) -> "Design":
+    def with_terms(self, terms: list[Term], spec: RowSpec | None = None) -> Self:
         """Of these terms, those that it has already keep their features."""
         spec = spec or self.spec
+        terms = spec.with_needed(terms)
         texts = [term.id for term in terms if isinstance(term, Levels) and term.levels]
         numbers = [(term.id, 0) for term in terms if isinstance(term, Number)]
         is_text = set(texts).__contains__
         kept = [feature for feature in self.features if is_text(feature[0])]
         firsts = [f for f in kept if not f[1]] or [(term_id, 0) for term_id in texts[:1]]
         indicators = [*firsts * (not spec.intercept), *(f for f in kept if f[1])]
-        return Design(spec, terms, numbers + indicators, self.classes)
+        return replace(self, spec=spec, terms=terms, features=numbers + indicators)
 
     def map_from(self, old: "Design") -> FeatureMap:
         """How these features follow from another design's. Columns are matched by name."""
@@ -164,9 +205,15 @@ class Design:
         }
         return FeatureMap.of([blends[term_id][part] for term_id, part in self.features])
 
-    @classmethod
-    def pooled(cls, spec: RowSpec, designs: Sequence["Design"]) -> "Design":
+    def pooling(self, designs: Mapping[str, "Design"]) -> "Design":
+        """For the rows of these sources together. Raises InputError if it cannot be exact."""
+        for name in (name for name, each in designs.items() if each.formula is not None):
+            raise InputError(f'source "{name}" has terms; configure the same terms here')
+        return self.pooling_columns(list(designs.values()))
+
+    def pooling_columns(self, designs: Sequence["Design"]) -> "Design":
         """Over the columns that they all have, with every level that any has seen."""
+        spec = self.spec
         names = list(spec.features or ())
         for design in designs if spec.features is None else ():
             known = find_columns(names, design.columns)
@@ -186,9 +233,27 @@ class Design:
             terms.append(replace(found[0].pooled(found), column=name, fills=fills))
             for level in (level for term in found for level in getattr(term, "levels", ())):
                 levels.setdefault((j, level_key(level)), (0, j, level))
-        return cls(spec).with_terms(terms)._admitting(list(levels.values()))
+        return Design(spec).with_terms(terms)._admitting(list(levels.values()))
 
-    def _admitting(self, newcomers: list[tuple[int, int, str]]) -> "Design":
+    def _observed(self, rows: Aligned, grows: bool) -> tuple[Self, dict[int, Any]]:
+        """Also the values of each term that is not its column as it stands."""
+        cells, values = self._read(rows), {}
+        newcomers = (
+            (row, j, name) for j in cells for row, name in self.terms[j].newcomers(cells[j])
+        )
+        design = self._admitting(sorted(newcomers)) if grows else self
+        terms = list(design.terms)
+        for j in cells:
+            terms[j], values[j] = terms[j].observed(cells[j])
+        is_same = all(terms[j] is design.terms[j] for j in cells)
+        return design if is_same else replace(design, terms=terms), values
+
+    def _remarked(self, rows: Aligned) -> tuple[dict[int, Any], list[str]]:
+        cells = self._read(rows)
+        notes = [note for j, each in cells.items() if (note := self.terms[j].remark(each))]
+        return {j: self.terms[j].values(each) for j, each in cells.items()}, notes
+
+    def _admitting(self, newcomers: Sequence[tuple[int, int, str]]) -> Self:
         """With these levels in turn. Past a limit, one more stands for all that come later."""
         if not newcomers:
             return self
@@ -215,10 +280,14 @@ class Design:
         spec, terms = self.spec, self.terms
         # A name that was configured must be there, even with no value: it may be a slip.
         may_lack = (LeftOut, Undecided) if spec.features is None else LeftOut
+        optional = {t.column for t in terms if spec.fills or t.fills or isinstance(t, may_lack)}
+        named = {*spec.needed, *(spec.uses.dropped if spec.uses else ())}
         return Wanted(
             tuple(self.columns),
             tuple(spec.targets),
-            frozenset(t.column for t in terms if spec.fills or t.fills or isinstance(t, may_lack)),
+            frozenset(
+                optional - {t.column for t in terms if isinstance(t, Undecided)}.intersection(named)
+            ),
             frozenset(j for j, term in enumerate(terms) if term.reads_text),
             minds_slips=spec.fills and spec.features is None,
             needs_one=True,
@@ -231,7 +300,9 @@ class Design:
     @cached_property
     def _indirect(self) -> list[int]:
         terms = enumerate(self.terms)
-        return [j for j, t in terms if not (t.is_direct or isinstance(t, LeftOut | Undecided))]
+        return [
+            j for j, t in terms if not (t.is_direct or isinstance(t, LeftOut | Undecided | Time))
+        ]
 
     def _read(self, rows: Aligned) -> dict[int, Any]:
         return {j: self.terms[j].read(rows.inputs[:, j], rows.texts.get(j)) for j in self._indirect}

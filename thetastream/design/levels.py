@@ -109,7 +109,7 @@ class Levels(Term):
 
     def values(self, cells: Text) -> Places:
         """Each cell's level, or -1 for one that has not been seen."""
-        return np.array(list(map(self._level_of, cells.strings)), np.int64)[cells.codes]
+        return np.array(list(map(self.level_of, cells.strings)), np.int64)[cells.codes]
 
     def write(self, X: Array, slots: Slots, values: Places) -> None:
         lit = np.append(slots, -1)[values]
@@ -138,16 +138,16 @@ class Levels(Term):
     def blends(self, old: Term | None, slots: Slots) -> list[Blend]:
         blends: list[Blend] = [defaultdict(float) for _ in range(len(self.levels) + 1)]
         if not isinstance(old, Levels):
-            blends[self._level_of(MISSING_LEVEL)][ONE] = 1.0
+            blends[self.level_of(MISSING_LEVEL)][ONE] = 1.0
             return blends[:-1]
         for level, slot in zip(old.levels, slots.tolist(), strict=True):
             # A level with no indicator holds when none of the others does.
             own = {slot: 1} if slot >= 0 else dict.fromkeys(slots.tolist(), -1) | {ONE: 1}
             for feature, amount in own.items():
-                blends[self._level_of(level)][feature] += amount
+                blends[self.level_of(level)][feature] += amount
         return blends[:-1]
 
-    def _level_of(self, text: str) -> int:
+    def level_of(self, text: str) -> int:
         found = self.find(text)
         if found is None and self.is_full:
             return self._numbers[OTHER_LEVEL]

@@ -1,7 +1,8 @@
 """The settings that say how rows are read."""
 
-from collections.abc import Container
-from dataclasses import dataclass, replace
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,10 +11,15 @@ from thetastream.core.lazy import cached_property
 from thetastream.core.losses import LOSSES
 from thetastream.design.alignment import Aligned
 from thetastream.design.spelling import missing_words
+from thetastream.design.terms import Term, Undecided, Unused
+from thetastream.errors import suggestion
 from thetastream.ingest.cells import numeral, parse_column
 from thetastream.ingest.names import find_columns, plain
 from thetastream.ingest.rows import Refusal, Rows
 from thetastream.schemas.options import Settings
+
+if TYPE_CHECKING:
+    from thetastream.design.formula.uses import Uses
 
 OUT_OF_BOUNDS = "the value is outside the bounds"
 
@@ -29,13 +35,63 @@ class RowSpec:
     yes_no: bool  # the targets are probabilities
     intercept: bool
     positive: str | None
+    time: list[str] = field(default_factory=list)
+    timezone: str | None = None
+    date_order: str | None = None
+    horizon: int | str | None = None
+    uses: "Uses | None" = None  # of a formula
+    dot: list[str] | None = None  # the columns that "." may stand for, if not all
+    predicted: list[str] = field(default_factory=list)  # the targets, also where rows have none
 
     @classmethod
     def of(cls, settings: Settings) -> "RowSpec":
-        named = settings.targets, settings.features, settings.categorical, settings.na
-        yes_no = LOSSES[settings.loss].is_yes_no
-        fills = settings.missing == "mean"
-        return cls(*named, settings.bounds, fills, yes_no, settings.intercept, settings.positive)
+        """Raises InputError if `terms` cannot serve."""
+        s, uses = settings, None
+        features, coded = s.features, s.categorical
+        if s.terms:
+            from thetastream.design.formula.uses import uses_of  # its parser is slow to load
+
+            uses = uses_of(s.terms, tuple(s.targets), tuple(s.time), tuple(coded), s.horizon)
+            features, coded = features if uses.has_dot else [], [*coded, *uses.levels]
+        yes_no, fills = LOSSES[s.loss].is_yes_no, s.missing == "mean"
+        reading = s.na, s.bounds, fills, yes_no, s.intercept, s.positive
+        timing = s.time, s.timezone, s.date_order, s.horizon
+        spec = cls(s.targets, None, coded, *reading, *timing, uses, s.features, s.targets)
+        return (
+            spec
+            if features is None
+            else replace(spec, features=[*features, *spec.lacking(features)])
+        )
+
+    @property
+    def needed(self) -> list[str]:
+        """The columns that the settings name, apart from `features`."""
+        return [*(self.uses.named if self.uses else ()), *self.time]
+
+    def lacking(self, columns: Sequence[str]) -> list[str]:
+        found = zip(self.needed, find_columns(columns, self.needed), strict=True)
+        return [name for name, place in found if place is None]
+
+    def with_needed(self, terms: list[Term]) -> list[Term]:
+        """A column that early rows lack is still needed, or a slip in its name would go unseen."""
+        columns = [term.column for term in terms]
+        slips = (
+            each for each in (self.uses.dropped if self.uses else ()) if _is_slip(each, columns)
+        )
+        return [*terms, *map(Undecided, [*self.lacking(columns), *slips])] if terms else terms
+
+    def is_slip(self, term: Term, terms: Sequence[Term]) -> bool:
+        """Whether it is a column to take away, which no row has, and is much like another."""
+        others = [each.column for each in terms if each is not term]
+        is_dropped = self.uses is not None and term.column in self.uses.dropped
+        return is_dropped and isinstance(term, Undecided) and _is_slip(term.column, others)
+
+    def dates_rows(self, column: str) -> bool:
+        return bool(self.time) and plain(column) in map(plain, self.time)
+
+    def is_in_dot(self, term: Term) -> bool:
+        is_offered = self.dot is None or term.column in self.dot
+        return is_offered and not (self.dates_rows(term.column) or isinstance(term, Unused))
 
     @cached_property
     def missing_words(self) -> frozenset[str]:
@@ -90,3 +146,7 @@ class RowSpec:
                 for part in (inputs, targets)
             )
         return replace(rows, inputs=inputs, targets=targets, texts=texts)
+
+
+def _is_slip(name: str, columns: Sequence[str]) -> bool:
+    return find_columns(columns, [name]) == [None] and bool(suggestion(name, columns))

@@ -114,6 +114,21 @@ class LeftOut(Term):
 
 
 @dataclass(frozen=True)
+class Unused(LeftOut):
+    """A column that a formula has no use for."""
+
+    kind = "unused"
+
+
+@dataclass(frozen=True)
+class Time(Term):
+    """A column that dates the row, by itself or with others."""
+
+    kind = "time"
+    spelling: str = ""
+
+
+@dataclass(frozen=True)
 class Number(Term):
     kind = "number"
     parts = ("",)

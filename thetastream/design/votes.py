@@ -73,7 +73,9 @@ class Votes:
         counts = is_number.sum(axis=0), totals.cumsum(axis=0)[-1], is_day.sum(axis=0)
         sums = zip(*(each.tolist() for each in counts), strict=True)
         ballots = {
-            name: earlier[j].counted(cells.inputs[:, j], cells.texts.get(j), *numbers)
+            name: earlier[j].keeping(cells.inputs[:, j], cells.texts.get(j))
+            if design.spec.dates_rows(name)
+            else earlier[j].counted(cells.inputs[:, j], cells.texts.get(j), *numbers)
             for j, (name, numbers) in enumerate(zip(names, sums, strict=True))
         }
         targets = []
@@ -102,7 +104,7 @@ def first_terms(spec: RowSpec) -> list[Term]:
     coded = set(map(plain, spec.categorical))
     return [
         Levels(name, spec.fills, limit=MAX_CATEGORICAL_LEVELS)
-        if plain(name) in coded
+        if plain(name) in coded and not spec.dates_rows(name)
         else Undecided(name)
         for name in spec.features or ()
     ]

@@ -54,7 +54,7 @@ def _together(settings: Settings, sources: dict[str, Dataset]) -> Dataset:
     empty = replace(new_learner(settings).dataset, refused=refused)
     if not learned:
         return empty
-    design = Design.pooled(empty.design.spec, [source.design for source in learned.values()])
+    design = empty.design.pooling({name: source.design for name, source in learned.items()})
     summary = Summary.pooled([_translated(name, each, design) for name, each in learned.items()])
     return replace(
         empty,

@@ -1,6 +1,6 @@
 """A design, as it is published and stored: how a model's columns become its features."""
 
-from typing import Literal, NotRequired
+from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -11,7 +11,7 @@ class TermDocument(TypedDict, total=False):
     """The first three are always there. The others are left out at their defaults."""
 
     id: str
-    kind: Literal["number", "levels", "undecided", "left out"]
+    kind: Literal["number", "levels", "undecided", "left out", "unused", "time"]
     column: str
     fills: bool  # a gap is filled, and not refused
 
@@ -29,6 +29,8 @@ class TermDocument(TypedDict, total=False):
 
     holds: str
 
+    spelling: str
+
 
 Feature = tuple[str, int]  # a term's id, and which of its parts
 
@@ -41,10 +43,29 @@ class ClassesDocument(TypedDict, total=False):
     is_sure: bool
 
 
+class RecentDocument(TypedDict):
+    depths: dict[str, int]  # by column, how many of its values are kept
+    times: list[float]
+    values: dict[str, list[float | None]]  # by column, those of the last times
+    last: tuple[float, float]
+    late: int
+
+
+class FormulaDocument(TypedDict):
+    text: str  # with every column named
+    plan: dict[str, Any]
+    baselines: list[Feature]
+    counts: dict[str, list[int]]  # by column, the rows that have had each level
+    rows: int
+    unlagged: int
+    recent: RecentDocument
+
+
 class DesignDocument(TypedDict):
     terms: list[TermDocument]
     features: list[Feature]
     classes: NotRequired[list[ClassesDocument]]  # of each target, under logistic loss
+    formula: NotRequired[FormulaDocument]  # the features are then parts of its products
 
 
 def quoted(column: str) -> str:

@@ -16,6 +16,10 @@ MAX_PENDING_IDS = 200_000
 MAX_EARLY_LABELS, EARLY_LABEL_SECONDS = 2_000, 300  # that wait for their predictions
 MAX_WINDOW = 1_000_000
 MAX_NAME_LENGTH = 256
+MAX_FORMULA_LENGTH, MAX_FACTORS, MAX_DEGREE, MAX_CURVE_PIECES = 100_000, 5, 12, 128
+MAX_RECENT_ROWS = 100_000  # that a lag may reach back
+MAX_HELD_ROWS, MAX_HELD_CELLS = 32_768, 2**21  # from which terms, knots and penalties are chosen
+MAX_STEPS_AHEAD = 1_000  # that are predicted one from another
 MAX_ENTRY_BYTES = 64 * 2**20
 MAX_ROW_BYTES, MAX_ROW_VALUES = 4 * 2**20, 100_000  # nested ones included
 ROW_LIMIT = f"a row has at most {MAX_ROW_VALUES:,} values and {MAX_ROW_BYTES // 2**20} MiB"
@@ -30,6 +34,7 @@ KEPT_REJECTIONS = 10_000  # in a model's stream of them
 LATEST_ROWS = 40  # among which it is noticed that most are refused
 NAMING_ROWS = 100  # the first rows, which decide what the columns are
 EARLY_ROWS = 1_000  # those that decide what kind a column is
+LATE_ROWS = 1_000  # a row may be this late and still have its lags
 
 MODEL_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
 

@@ -16,6 +16,7 @@ from thetastream.errors import InputError, suggestion
 from thetastream.schemas.entries import id_order, last_id_of
 from thetastream.schemas.limits import (
     MAX_FEATURES,
+    MAX_RECENT_ROWS,
     MAX_SOURCES,
     MAX_TARGETS,
     MAX_WINDOW,
@@ -35,12 +36,16 @@ from thetastream.schemas.values import (
     Producers,
     Schedule,
     Separator,
+    Terms,
     Threshold,
+    Timezone,
     Version,
     VersionName,
     Word,
     Words,
 )
+
+AUTO = "auto"
 
 
 class Options(BaseModel):
@@ -146,6 +151,25 @@ class DataOptions(Options):
         max_length=MAX_FEATURES,
         description="The columns to learn from; others are then ignored. Default: early rows'.",
     )
+    terms: Terms | None = Field(
+        default=None,
+        description="The features, as a formula such as size + curve(age) + size:region; or auto.",
+    )
+    time: Names = Field(
+        default=[],
+        max_length=6,
+        description="What dates a row: a column, a date and an hour, or year, month, day, hour.",
+    )
+    timezone: Timezone | None = Field(
+        default=None, description="Whose clock the calendar terms follow, such as Europe/Madrid."
+    )
+    date_order: Literal["dmy", "mdy"] | None = Field(
+        default=None, description="How to read 03/04/2024. Default: as the early rows show."
+    )
+    horizon: Annotated[int, Field(ge=1, le=MAX_RECENT_ROWS)] | Duration | None = Field(
+        default=None,
+        description="How far ahead predictions are wanted, such as 24h. Default: the next row.",
+    )
     categorical: Names = Field(
         default=[],
         max_length=MAX_FEATURES,
@@ -184,6 +208,16 @@ class DataOptions(Options):
     def _no_target_is_a_feature(self) -> Self:
         for name in set(self.targets) & set(self.features or ()):
             raise ValueError(f'"{name}" cannot be both a target and a feature')
+        for name in set(self.targets) & set(self.time):
+            raise ValueError(f'"{name}" cannot be both a target and the time')
+        return self
+
+    @model_validator(mode="after")
+    def _only_times_are_timed(self) -> Self:
+        timed = {"timezone": self.timezone, "date_order": self.date_order}
+        timed["a horizon in time"] = self.horizon if isinstance(self.horizon, str) else None
+        for name in (name for name, value in timed.items() if value and not self.time):
+            raise ValueError(f"{name} needs time: name the column that dates a row")
         return self
 
 

@@ -14,6 +14,7 @@ from pydantic_core import from_json
 
 from thetastream.schemas.limits import (
     MAX_FEATURES,
+    MAX_FORMULA_LENGTH,
     MAX_MAGNITUDE,
     MAX_NAME_LENGTH,
     check_model_name,
@@ -113,6 +114,10 @@ def _as_duration(value: Any) -> Any:
     return value
 
 
+def _as_terms(text: str) -> str:
+    return "auto" if text.strip().lower() == "auto" else text
+
+
 def _check_timezone(name: str) -> str:
     try:
         ZoneInfo(name)
@@ -155,3 +160,6 @@ HeaderLine = Annotated[
 ]
 Duration = Annotated[str, BeforeValidator(_as_duration)]
 Timezone = Annotated[Name, AfterValidator(_check_timezone)]
+Terms = Annotated[
+    str, Field(min_length=1, max_length=MAX_FORMULA_LENGTH), AfterValidator(_as_terms)
+]

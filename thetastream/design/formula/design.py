@@ -1,0 +1,290 @@
+"""A design whose features are a formula's. Its terms only read the columns, as values."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from thetastream.core.examples import Array, Examples
+from thetastream.core.feature_map import ONE, FeatureMap
+from thetastream.core.lazy import cached_property
+from thetastream.design.alignment import Aligned
+from thetastream.design.design import Design
+from thetastream.design.formula import domains
+from thetastream.design.formula.factors import Column, Inputs, LevelsOf
+from thetastream.design.formula.layout import ROWS_AT_ONCE, Layout
+from thetastream.design.formula.mapping import Translation, with_parts_of
+from thetastream.design.formula.plan import Plan
+from thetastream.design.formula.recent import Recent, Spacing
+from thetastream.design.formula.resolving import fitted, resolved
+from thetastream.design.levels import Levels
+from thetastream.design.spec import RowSpec
+from thetastream.design.terms import Number, Term, Time, Unused
+from thetastream.errors import InputError
+from thetastream.ingest.names import find_columns, plain
+from thetastream.ingest.rows import Refusal, Rows
+from thetastream.ingest.table import Mask, Places
+from thetastream.schemas.design import DesignDocument
+
+
+@dataclass(frozen=True, eq=False)
+class FormulaDesign(Design):
+    """Rows become features in two steps. Their values, between the two, depend on no plan.
+
+    Values are examples whose X has each term's number or level, and then the row's clock.
+    """
+
+    layout: Layout = field(default_factory=lambda: Layout([]))
+    recent: Recent = field(default_factory=Recent)
+    counts: Mapping[str, list[int]] = field(default_factory=dict)  # by column, of each level
+    rows: int = 0
+    unlagged: int = 0
+
+    @classmethod
+    def beside(cls, columns: Design, document: DesignDocument | None = None) -> "FormulaDesign":
+        design = cls(columns.spec, columns.terms, columns.features, columns.classes)
+        if not document:
+            return design.with_terms(design.terms)
+        own, spec = document["formula"], design.spec
+        products, plan = resolved(own["text"], design.terms, spec), Plan.of(own["plan"])
+        layout = Layout(products, plan, spec.intercept, design.features, own["baselines"])
+        state = own["counts"], own["rows"], own["unlagged"]
+        return cls(
+            spec,
+            design.terms,
+            design.features,
+            design.classes,
+            layout,
+            Recent.of(own["recent"]),
+            *state,
+        )
+
+    def _document(self) -> dict[str, Any]:
+        layout, counts = (
+            self.layout,
+            {"counts": self.counts, "rows": self.rows, "unlagged": self.unlagged},
+        )
+        own = {"text": layout.text, "plan": layout.plan.document, "baselines": layout.baselines}
+        return super()._document() | {"formula": own | counts | {"recent": self.recent.document}}
+
+    @property
+    def formula(self) -> str:
+        return self.layout.text
+
+    @cached_property
+    def names(self) -> list[str]:
+        return self.layout.names(self.levels)
+
+    @property
+    def levels(self) -> dict[str, list[str]]:
+        return {term.column: term.levels for term in self.terms if isinstance(term, Levels)}
+
+    @property
+    def groups(self) -> dict[str, Places]:
+        return {name: places for name, (_, places) in self.layout.groups.items() if len(places)}
+
+    @property
+    def shrinkage(self) -> Array | None:
+        return self.layout.shrinkage if self.layout.is_shrunk else None
+
+    @property
+    def passed_over(self) -> int:
+        return self.unlagged
+
+    @property
+    def inputs(self) -> list[str]:
+        return [term.column for term in self.terms if term.parts or isinstance(term, Time)]
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        d, alone = len(self.features), self.layout.alone
+        return alone | {y: d + j for j, y in enumerate(self.spec.targets)}
+
+    @property
+    def spacing(self) -> Spacing:
+        return Spacing(self.layout.plan.cadence, self.spec.horizon)
+
+    @cached_property
+    def for_predicting(self) -> "FormulaDesign":
+        """A column may be left out if the row's own value of it is not used."""
+        factors = self.layout.factors
+        used = {each.name for each in factors if isinstance(each, Column)}
+        used |= {each.column.name for each in factors if isinstance(each, LevelsOf)}
+        needs_time = self.layout.lags or any(each.needs_time for each in factors)
+        terms = [
+            term
+            if term.column in used or (needs_time and isinstance(term, Time))
+            else Unused(term.column)
+            for term in self.terms
+            if term.column in self.inputs
+        ]
+        return replace(
+            self, terms=terms, spec=self.spec if needs_time else replace(self.spec, time=[])
+        )
+
+    def check(self, rows: Rows) -> tuple[Aligned, list[Refusal]]:
+        usable, refusals = super().check(rows)
+        is_auto = bool(self.spec.uses and not self.spec.uses.formula)
+        names = [t.column if isinstance(t, Number) else "" for t in self.terms] + self.spec.targets
+        more = domains.refusals(usable, names, self.layout, is_auto)
+        return usable.without(more), refusals + more
+
+    def read(self, rows: Aligned, grows: bool = True) -> tuple[Self, Examples]:
+        """With any new levels, and the rows' values."""
+        design, values = self._observed(rows, grows)
+        return design, _as_values(rows, values)
+
+    def values_of(self, rows: Aligned) -> tuple[Examples, list[str]]:
+        """Of rows that are not learned, and any remarks on them."""
+        values, notes = self._remarked(rows)
+        return _as_values(rows, values), notes
+
+    def inputs_of(self, values: Examples) -> Inputs:
+        """With no lags. A column that was decided late is filled in the rows before that."""
+        columns = dict(
+            zip([*self.columns, *self.spec.targets], [*values.X.T[:-1], *values.Y.T], strict=True)
+        )
+        for term in (term for term in self.terms if term.fills):
+            columns[term.column] = np.nan_to_num(
+                columns[term.column], nan=getattr(term, "early_mean", 0) or 0
+            )
+        shares = {t.column: t.unseen for t in self.terms if isinstance(t, Levels) and t.shares}
+        return Inputs(len(values), columns, values.X[:, -1], shares=shares)
+
+    def instants_of(self, values: Examples) -> Array:
+        """With no `time`, rows are one apart."""
+        has_times = self.spec.time and values.times is not None
+        return np.asarray(values.times if has_times else self.rows + np.arange(len(values)), float)
+
+    def lagged(self, values: Examples) -> tuple[Self, Inputs, Mask]:
+        """After these rows; their inputs; and which of them have all that they need."""
+        inputs, recent, lags = self.inputs_of(values), self.recent, self.layout.lags
+        if recent.depths and len(values):
+            instants = self.instants_of(values)
+            recent, found = recent.observed(instants, inputs.columns, lags, self.spacing)
+            recent = replace(recent, last=(float(instants[-1]), float(inputs.clocks[-1])))
+            inputs = inputs.with_lags(lags, found)
+        after = replace(self, recent=recent, rows=self.rows + len(values))
+        return after, inputs, domains.are_whole(inputs, self.layout)
+
+    def expanded(self, values: Examples, grows: bool = True) -> tuple[Self, Examples]:
+        """A row that lacks a lag gives no example."""
+        design, inputs, is_whole = self.lagged(values)
+        counts = {
+            name: _counted(self.counts.get(name, []), inputs.columns[name]) for name in self.levels
+        }
+        if lacking := len(values) - int(is_whole.sum()):
+            inputs, values = inputs.only(is_whole), values[is_whole]
+        layout, X = self.layout.expand(inputs, grows)
+        design = replace(design, counts=counts, unlagged=self.unlagged + lacking)
+        return design._laid_out(layout), replace(values, X=X)
+
+    def observe(self, rows: Aligned, grows: bool = True) -> tuple[Design, Iterator[Examples]]:
+        design, values = self.read(rows, grows)
+        design, examples = design.expanded(values, grows)
+        return design, iter([examples] if len(examples) else [])
+
+    def encode(self, rows: Aligned) -> tuple[Array, list[str]]:
+        """For a formula with no lags."""
+        values, notes = self.values_of(rows)
+        return self.layout.matrix(self.inputs_of(values)), notes
+
+    def examples_of(self, batches: Iterable[Aligned]) -> Iterator[Examples]:
+        starts = ((rows, at) for rows in batches for at in range(0, len(rows), ROWS_AT_ONCE))
+        return super().examples_of(rows.only(slice(at, at + ROWS_AT_ONCE)) for rows, at in starts)
+
+    def rewound(self) -> Self:
+        recent = Recent.start(self.layout.lags, self.spacing, self.spec.targets)
+        return replace(super().rewound(), recent=recent, counts={}, rows=0, unlagged=0)
+
+    def planned(self, plan: Plan) -> Self:
+        """Ready for its rows' values again. It goes on keeping any column that a pin may need."""
+        empty = replace(
+            self, layout=Layout([], plan), recent=Recent(), counts={}, rows=0, unlagged=0
+        )
+        design = empty.with_terms(self.terms)
+        return replace(design, recent=design.recent.keeping(self.recent.depths))
+
+    def published(self, means: Array) -> Self:
+        def with_shares(term: Term) -> Term:
+            counts = np.array(self.counts.get(term.column, []))
+            return (
+                replace(term, shares=(counts / counts.sum()).tolist())
+                if isinstance(term, Levels) and counts.any()
+                else term
+            )
+
+        return replace(self, terms=list(map(with_shares, self.terms)))
+
+    def with_terms(self, terms: list[Term], spec: RowSpec | None = None) -> Self:
+        spec, old = spec or self.spec, self.layout
+        assert spec.uses
+        text = spec.uses.formula.text if spec.uses.formula else old.plan.chosen or "."
+        terms, products = fitted(text, spec.with_needed(terms), spec)
+        layout = Layout.of(products, old.plan, spec.intercept).with_parts_of(old)
+        start = Recent.start(layout.lags, self.spacing, spec.targets)
+        recent = self.recent.keeping(start.depths)
+        return replace(self, spec=spec, terms=terms, recent=recent)._laid_out(layout)
+
+    def map_from(self, old: Design) -> FeatureMap:
+        blends = self._translation(old).blends()
+        for term in (term for term in self.terms if isinstance(term, Number)):
+            blends.setdefault((Column(term.column).id, 0), {ONE: term.early_mean or 0.0})
+        return FeatureMap.of([blends.get(each, {}) for each in self.features])
+
+    def pooling(self, designs: Mapping[str, Design]) -> Design:
+        columns = Design(self.spec).pooling_columns(list(designs.values()))
+        pool = self.with_terms(columns.terms)
+        translations = [pool._translation(each) for each in designs.values()]
+        for (name, source), each in zip(designs.items(), translations, strict=True):
+            lacking = {plain(p.id) for p in pool.layout.products} - {
+                plain(p.id) for p in each.old.products
+            }
+            if lacking or source.spec.timezone != self.spec.timezone:
+                what = f"the term {min(lacking)}" if lacking else "the same timezone"
+                raise InputError(f'source "{name}" lacks {what}; configure it to match')
+        origin = replace(pool.layout.plan, origin=translations[0].old.plan.origin)
+        layout = with_parts_of(replace(pool.layout, plan=origin), translations)
+        counts = {name: [0] * len(levels) for name, levels in pool.levels.items()}
+        for source, each in zip(designs.values(), translations, strict=True):
+            for column, own in getattr(source, "counts", {}).items():
+                for level, count in zip(each.levels.get(column, []), own, strict=False):
+                    counts[pool.columns[find_columns(pool.columns, [column])[0] or 0]][level] += (
+                        count
+                    )
+        return replace(pool, counts=counts)._laid_out(layout)
+
+    def _translation(self, old: Design) -> Translation:
+        pairs = zip(old.terms, find_columns(self.columns, old.columns), strict=True)
+        levels = {
+            term.column: list(map(own.level_of, term.levels))
+            for term, j in pairs
+            if isinstance(term, Levels)
+            and j is not None
+            and isinstance(own := self.terms[j], Levels)
+        }
+        return Translation(getattr(old, "layout", Layout([])), self.layout, levels)
+
+    def _laid_out(self, layout: Layout) -> Self:
+        return replace(self, layout=layout, features=layout.features)
+
+    def _admitting(self, newcomers: Sequence[tuple[int, int, str]]) -> Self:
+        """Levels share one limit, as if each had a feature."""
+        stand_ins = [("", 0)] * sum(map(len, self.levels.values()))
+        terms = Design(self.spec, self.terms, stand_ins)._admitting(newcomers).terms
+        return replace(self, terms=terms) if newcomers else self
+
+
+def _as_values(rows: Aligned, values: Mapping[int, Any]) -> Examples:
+    X = np.empty((len(rows), rows.inputs.shape[1] + 1), order="F")
+    X[:, :-1], X[:, -1] = rows.inputs, rows.times.clocks if rows.times else 0.0
+    for j, each in values.items():
+        X[:, j] = each
+    return rows.examples(X)
+
+
+def _counted(earlier: list[int], codes: Array) -> list[int]:
+    counts = np.bincount(codes.astype(np.int64), minlength=len(earlier))
+    counts[: len(earlier)] += np.array(earlier, np.int64)
+    return list(counts.tolist())
