@@ -33,6 +33,7 @@ from thetastream.errors import InputError, NoDataError
 from thetastream.ingest.rows import Rows
 from thetastream.schemas.documents import Rejection, RejectionCount, finite
 from thetastream.schemas.options import FileOptions
+from thetastream.serving.features import Features
 from thetastream.serving.predictor import Predictor
 
 Values = Annotated[str, Parameter(help="A name=value pair for each feature, or one file.")]
@@ -94,15 +95,15 @@ class Question:
     """What is wanted of each row: predictions, and perhaps their lower and upper bounds."""
 
     predictor: Predictor
-    bounded: Callable[[Array], Sequence[Array]] | None = None
+    bounded: Callable[[Features], Sequence[Array]] | None = None
 
     @property
     def columns(self) -> list[str]:
         forms = ["{}", "_lower_{}", "_upper_{}"] if self.bounded else ["{}"]
         return [form.format(target) for form in forms for target in self.predictor.targets]
 
-    def answer(self, X: Array) -> Array:
-        return np.hstack(self.bounded(X)) if self.bounded else self.predictor.apply(X)
+    def answer(self, rows: Features) -> Array:
+        return np.hstack(self.bounded(rows)) if self.bounded else self.predictor.apply(rows.X)
 
 
 def _row_in(pairs: Sequence[str], inputs: Sequence[str]) -> dict[str, str]:
@@ -149,7 +150,7 @@ def _predict_file(
     for table in tables:
         features = asked.predictor.check(Rows.of(table, rows))
         predictions = np.full((len(table), len(columns)), np.nan)
-        predictions[features.places] = asked.answer(features.X)
+        predictions[features.places] = asked.answer(features)
         reasons = {each.row: str(each) for each in features.rejections}
         numbered = enumerate(predictions.tolist(), rows + 1)
         if json:

@@ -100,6 +100,10 @@ class Design:
         return None
 
     @property
+    def has_lags(self) -> bool:
+        return False
+
+    @property
     def passed_over(self) -> int:
         """How many of the rows that it observed gave no example, for want of a lag."""
         return 0
@@ -160,6 +164,17 @@ class Design:
                 yield part.examples(design._matrix(part.inputs, own))
 
         return design, examples()
+
+    def in_turn(self, rows: Aligned) -> tuple[Array, Places]:
+        """As `encode`, for rows that follow those observed: a row's lags may be among them.
+
+        Also gives the places of the rows that have features.
+        """
+        return self.encode(rows)[0], rows.places
+
+    def continuing(self, latest: "Design") -> Self:
+        """An earlier design, with the recent values that the latest has."""
+        return self
 
     def examples_of(self, batches: Iterable[Aligned]) -> Iterator[Examples]:
         """Rows that were learned, oldest first, with their gaps filled as they were then."""

@@ -37,6 +37,9 @@ WarningCode = Literal[
     "added_field",
     "stopped_column",
     "held_by_group",
+    "no_lags",
+    "late_rows",
+    "features_full",
 ]
 
 
@@ -103,6 +106,9 @@ class Metrics(Document):
     labels: int = 0
     served_mae: float | None = None
     served_rmse: float | None = None
+    # Of a series: how often a row fell within its 90% interval.
+    coverage: float | None = None
+    recent_coverage: float | None = None
 
 
 class Drift(Document):
@@ -131,6 +137,14 @@ class Statistics(Document):
     standard_errors: list[float | None] | None = None
 
 
+class Effect(Document):
+    """What one term adds to one target's h, over the rows that J covers."""
+
+    mean: float
+    spread: float  # its standard deviation
+    share: float  # of all the terms' spreads
+
+
 class Snapshot(Document):
     """A model at one version."""
 
@@ -149,6 +163,8 @@ class Snapshot(Document):
     solved_as_of: int | None = None  # the row as of which J_min and `collinear` hold, if they lag
     huber_delta: dict[str, float] | None = None
     statistics: dict[str, Statistics] = {}
+    terms: str | None = None  # the formula in use, with every column named
+    effects: dict[str, dict[str, Effect]] = {}  # by target and term, if there is a formula
     collinear: list[str] = []  # features that are constant, or that the data cannot tell apart
     inputs: list[str] = []  # the columns that the features are made from
     levels: dict[str, list[str]] = {}  # of each text column, in order of arrival

@@ -20,7 +20,8 @@ from thetastream.service.cache import PredictorCache
 from thetastream.service.context import AnyModel, RawBody, Shared
 from thetastream.service.guard import send_json
 from thetastream.service.problems import described
-from thetastream.serving.predictor import Features, Predictor
+from thetastream.serving.features import Features
+from thetastream.serving.predictor import Predictor
 
 router = APIRouter(tags=["predictions"])
 
@@ -81,14 +82,14 @@ def _answer(
     asked: PredictRequest,
     notes: list[str],
 ) -> Iterator[bytes]:
-    lists: dict[bytes, Callable[[Array], Array]] = {b"predictions": predictor.apply}
+    lists: dict[bytes, Callable[[Features], Array]] = {b"predictions": lambda rows: predictor.apply(rows.X)}
     if level := asked.interval:
-        lists[b"lower"] = lambda X: predictor.interval(X, level).lower
-        lists[b"upper"] = lambda X: predictor.interval(X, level).upper
+        lists[b"lower"] = lambda rows: predictor.interval(rows, level).lower
+        lists[b"upper"] = lambda rows: predictor.interval(rows, level).upper
     yield b'{"version":%d' % predictor.version
     for name, values_of in lists.items():
         for place, (_, features) in enumerate(checked()):
-            values = to_json(predictor.by_target(values_of(features.X)), inf_nan_mode="null")
+            values = to_json(predictor.by_target(values_of(features)), inf_nan_mode="null")
             yield (b"," if place else b',"%b":[' % name) + values[1:-1]
         yield b"]"
     yield b',"notes":%b}' % to_json(notes) if notes else b"}"

@@ -89,6 +89,16 @@ class FormulaDesign(Design):
         return self.layout.shrinkage if self.layout.is_shrunk else None
 
     @property
+    def has_lags(self) -> bool:
+        return bool(self.layout.lags)
+
+    @cached_property
+    def needs(self) -> list[str]:
+        """The columns, apart from the time, of which a row's own value is used."""
+        columns = (each.column if isinstance(each, LevelsOf) else each for each in self.layout.factors)
+        return list(dict.fromkeys(each.name for each in columns if isinstance(each, Column)))
+
+    @property
     def passed_over(self) -> int:
         return self.unlagged
 
@@ -108,10 +118,8 @@ class FormulaDesign(Design):
     @cached_property
     def for_predicting(self) -> "FormulaDesign":
         """A column may be left out if the row's own value of it is not used."""
-        factors = self.layout.factors
-        used = {each.name for each in factors if isinstance(each, Column)}
-        used |= {each.column.name for each in factors if isinstance(each, LevelsOf)}
-        needs_time = self.layout.lags or any(each.needs_time for each in factors)
+        used = set(self.needs)
+        needs_time = self.layout.lags or any(each.needs_time for each in self.layout.factors)
         terms = [
             term
             if term.column in used or (needs_time and isinstance(term, Time))
@@ -160,7 +168,7 @@ class FormulaDesign(Design):
     def lagged(self, values: Examples) -> tuple[Self, Inputs, Mask]:
         """After these rows; their inputs; and which of them have all that they need."""
         inputs, recent, lags = self.inputs_of(values), self.recent, self.layout.lags
-        if recent.depths and len(values):
+        if (recent.depths or self.spec.time) and len(values):
             instants = self.instants_of(values)
             recent, found = recent.observed(instants, inputs.columns, lags, self.spacing)
             recent = replace(recent, last=(float(instants[-1]), float(inputs.clocks[-1])))
@@ -189,6 +197,15 @@ class FormulaDesign(Design):
         """For a formula with no lags."""
         values, notes = self.values_of(rows)
         return self.layout.matrix(self.inputs_of(values)), notes
+
+    def in_turn(self, rows: Aligned) -> tuple[Array, Places]:
+        _, inputs, is_whole = self.lagged(self.values_of(rows)[0])
+        return self.layout.matrix(inputs.only(is_whole)), rows.places[is_whole]
+
+    def continuing(self, latest: Design) -> Self:
+        if not isinstance(latest, FormulaDesign):
+            return self
+        return replace(self, recent=latest.recent.keeping(self.recent.depths), rows=latest.rows)
 
     def examples_of(self, batches: Iterable[Aligned]) -> Iterator[Examples]:
         starts = ((rows, at) for rows in batches for at in range(0, len(rows), ROWS_AT_ONCE))

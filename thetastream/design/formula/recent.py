@@ -22,6 +22,7 @@ from thetastream.schemas.limits import LATE_ROWS, MAX_RECENT_ROWS
 from thetastream.schemas.values import seconds_in
 
 _JITTER = 0.1  # of a step
+_FEWEST = 10  # values to spare
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ class Recent:
                 lag.column.name,
                 spacing.rows_in(lag.back) + spacing.rows_in(spacing.horizon),
             )
-            spare = LATE_ROWS if name in targets else max(LATE_ROWS // columns, 10)
+            spare = LATE_ROWS if name in targets else max(LATE_ROWS // columns, _FEWEST)
             depths[name] = max(depths.get(name, 0), min(reach, MAX_RECENT_ROWS) + spare)
         return cls(depths, values=np.empty((0, len(depths))))
 
@@ -112,8 +113,8 @@ class Recent:
         self, times: Array, columns: Mapping[str, Array], lags: Sequence[Lag], spacing: Spacing
     ) -> tuple["Recent", Array]:
         """With these rows, and their lags: rows × lags, with NaN where one is not known."""
-        values = np.column_stack([columns[name] for name in self.depths])
-        recent, found, deepest = self, [np.empty((0, len(lags)))], max(self.depths.values())
+        values = np.reshape([columns[name] for name in self.depths], (len(self.depths), len(times))).T
+        recent, found, deepest = self, [np.empty((0, len(lags)))], max(self.depths.values(), default=_FEWEST)
         turns = np.flatnonzero(np.diff(times) < 0) + 1
         for start, end in pairwise([0, *turns.tolist(), len(times)] if len(times) else []):
             run, known = times[start:end], recent.times
