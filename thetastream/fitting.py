@@ -101,6 +101,12 @@ class _Fitting:
     def __init__(
         self, options: FitOptions, on_progress: Callable[[Result], None] | None = None
     ) -> None:
+        for name, value in (("half_life", options.half_life), ("window", options.window)):
+            if isinstance(value, str) and not getattr(options, "time", None):
+                raise InputError(
+                    f"{name}={value} is a duration, and these rows have no times; "
+                    "name their column with time, or give a number of rows"
+                )
         shared = options.model_dump(
             include={*ObjectiveOptions.model_fields, *DataOptions.model_fields}
         )
@@ -108,14 +114,14 @@ class _Fitting:
             "fit", new_learner(Settings.parse({"mode": "manual", **shared})), version=1
         )
         self._options, self._on_progress, self._due = options, on_progress, 0.0
-        self._sampler = Sampler(self._model.learner.dataset.reach)
+        self._sampler = Sampler()
         self._buffer: list[Rows] = []
         self._rejections: list[Rejection] = []
 
     def run(self, source: Iterable[Rows]) -> Fit:
         for rows in source:
             self._model = self._model.learning_each(rows, self._keep_first)
-            self._sampler.add(self._model.learner.design, rows)
+            self._sampler.add(self._model.learner.dataset, rows)
             self._buffer += [rows] * needs_rows(self._options)
         if not self._model.learner.dataset.rows:
             why = f"every row was rejected; {self._rejections[0]}" if self._rejections else None

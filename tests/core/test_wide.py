@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from thetastream.core import collinear, triangles
+from thetastream.core.aging import Aging
 from thetastream.core.examples import Examples
 from thetastream.core.feature_map import FeatureMap
 from thetastream.core.lazy import cached_property
@@ -69,7 +70,7 @@ def test_an_outline_and_a_summary_follow_rows_and_new_features(half_life, window
     X[:950, 130:], X[:, 0] = 0, 0.1
     rows = Examples(X, Y, weights)
     narrow = Examples(X[:, :130], Y, weights)
-    kept = RunningSummary(Summary.empty(2), narrow[:0], half_life)
+    kept = RunningSummary(Summary.empty(2), narrow[:0], Aging(half_life))
     kept = (Window.of(window, {}, narrow[:0]) if window else kept).add(narrow[:930])
     assert kept.add(narrow[930:940]).summary.weight
     kept = kept.add(narrow[930:950]).mapped(FeatureMap.widening(130, 140))

@@ -22,7 +22,7 @@ def scene_of(
     connection: Connection, snapshot: Snapshot, state: format2.Model, objective: ObjectiveOptions
 ) -> Scene:
     dataset = load_dataset(state)
-    settings, sampler = snapshot.settings, Sampler(dataset.reach)
+    settings, sampler = snapshot.settings, Sampler()
     ends = dict.fromkeys(settings.sources[:_MOST_SOURCES], "+") | {snapshot.model: snapshot.last_id}
     for name, last_id in ends.items() if dataset.rows else ():
         keys = Keys(name)
@@ -31,5 +31,5 @@ def scene_of(
             journal = load_journal(Log(connection, keys).journal(page.id(0), page.id(-1)))
             forgotten = state.forgotten if name == snapshot.model else []
             for rows in admitted(Entries(page).decode(), journal, settings.targets, forgotten):
-                sampler.add(dataset.design, rows)
+                sampler.add(dataset, rows)
     return Scene.of(dataset, objective, sampler)

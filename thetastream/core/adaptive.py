@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from thetastream.core.aging import NEVER, times_of
 from thetastream.core.compiled import (
     BOOL,
     CUBE,
@@ -38,6 +39,8 @@ _LEVEL_RATES = np.array([0.03, 0.3, 10.0, 1.0, 1.0, 0.3])
 _FALLING = 5  # this learner's rates fall as 1/√t
 _HANDICAP = np.array([1.0] * _LEARNERS + [0.9, 0.9])  # luck alone must not unseat an average
 _LOSS_SHARE = 1 / 200  # of the latest row, in a recent loss
+_FEWEST_ROWS = 10  # their worth outlasts any gap in time, or the features would have no scale
+_NO_TIMES = np.empty(0)
 
 
 @inlined
@@ -127,14 +130,15 @@ def _serving(losses: Array, target: int) -> int:
 
 
 @kernel(
-    *(IN_MATRIX, IN_MATRIX, IN_VECTOR, MATRIX),
+    *(IN_MATRIX, IN_MATRIX, IN_VECTOR, IN_VECTOR, MATRIX),
     *(MATRIX, VECTOR, CUBE, CUBE, MATRIX, MATRIX, MATRIX, VECTOR, MATRIX, VECTOR),
-    *(INT, StepRule(), Objective(), FLOAT, BOOL),
+    *(INT, FLOAT, StepRule(), Objective(), FLOAT, BOOL),
 )
 def _descend(
     X: Array,
     Y: Array,
     weights: Array,
+    times: Array,
     H: Array,
     moments: Array,
     totals: Array,
@@ -147,13 +151,16 @@ def _descend(
     ranges: Array,
     screen: Array,
     seen: int,
+    now: float,
     rule: StepRule,
     objective: Objective,
     softness: float,
     is_yes_no: bool,
-) -> None:
+) -> float:
+    """Returns the time of the last row that it learned."""
     offsets, scaled, errors = np.empty(X.shape[1]), np.empty(X.shape[1]), np.zeros(Y.shape[1])
     batch_size, retention, kind = rule.batch_size, rule.retention, objective.loss_number
+    forgets = retention < 1 or rule.lifetime > 0
     batched, waiting = batch_size > 1, seen % batch_size
     moving, age = pending if batched else thetas, 1 + totals[1] / batch_size
     for i in range(len(X)):
@@ -169,10 +176,14 @@ def _descend(
                 _finish_step(thetas, pending, pending_rates, moments, batched, age, objective)
             continue
 
+        if rule.lifetime:
+            elapsed, now = times[i] - now if now > NEVER else 0.0, times[i]
+            least = _FEWEST_ROWS / max(totals[1], _FEWEST_ROWS)
+            retention = max(np.exp(-elapsed / rule.lifetime), least)
         is_first = totals[0] == 0
         totals[0], totals[1] = retention * totals[0] + weights[i], retention * totals[1] + 1
         share, age = weights[i] / totals[0], 1 + totals[1] / batch_size
-        fading = 0.0 if retention == 1 else share * (1 - min(1.0, totals[1] / (seen + i + 1)))
+        fading = share * (1 - min(1.0, totals[1] / (seen + i + 1))) if forgets else 0.0
         length, varying, leapt = _observe(
             X, i, share, fading, objective.intercept, moments, offsets, scaled
         )
@@ -217,6 +228,7 @@ def _descend(
             for target in range(len(thetas)):
                 for lane in range(_LANES):
                     losses[target, lane] = pending_losses[target, lane]
+    return now
 
 
 @dataclass(frozen=True)
@@ -232,6 +244,7 @@ class Adaptive:
     ranges: Array  # with `screen`, what a wild row is known by
     screen: Array
     seen: int = 0
+    now: float = NEVER  # if it forgets by time, the time that `totals` are for
     diverged = False
 
     @classmethod
@@ -267,5 +280,6 @@ class Adaptive:
         H, loss = np.empty(rows.Y.shape), objective.loss
         state: list[Any] = [copy(each) for each in vars(self).values()]
         settings: list[Any] = [rule, objective, 1 / loss.steepest, loss.is_yes_no]
-        _descend(*rows.contiguous(), H, *state, *settings)
-        return replace(Adaptive(*state), seen=self.seen + len(rows)), H
+        times = times_of(rows) if rule.lifetime else _NO_TIMES
+        now = _descend(*rows.contiguous(), times, H, *state, *settings)
+        return replace(Adaptive(*state), seen=self.seen + len(rows), now=now), H

@@ -3,11 +3,12 @@
 In both, what is old never changes, and so is stored once. It may lack the newest features.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import reduce
 
 import numpy as np
 
+from thetastream.core.aging import NEVER, OPEN_ROWS, Aging, Clock
 from thetastream.core.blocks import Blocks
 from thetastream.core.examples import Examples
 from thetastream.core.feature_map import FeatureMap
@@ -22,23 +23,28 @@ _ROWS_TO_SETTLE = 100
 _CHUNKS, _SMALLEST_CHUNK = 64, 256
 
 
-def faded(examples: Examples, half_life: float | None, later: int = 0) -> Examples:
-    """Weighted by their age, given how many rows came after them."""
-    if not half_life:
-        return examples
-    ages = later + np.arange(len(examples))[::-1]
-    return replace(examples, weights=examples.each_weight() * np.exp2(-ages / half_life))
+def chunk_rows(window_size: int) -> int:
+    return max(window_size // _CHUNKS, _SMALLEST_CHUNK)
+
+
+def summary_of(rows: Examples) -> Summary:
+    """They may be sparse."""
+    empty = Summary.empty(rows.X.shape[1] + rows.Y.shape[1])
+    return reduce(Summary.add, Blocks.of(rows).dense(), empty) if len(rows) else empty
 
 
 @dataclass(frozen=True)
 class RunningSummary:
     settled: Summary
     latest: Examples  # each merge rounds, and costs d² to store, so rows join many at a time
-    half_life: float | None = None
+    aging: Aging = field(default_factory=Aging)
+    settled_at: float = NEVER  # by a clock, the time that `settled` is weighted for
     _merged: tuple[Summary, int] | None = None  # with this many of the latest, if they are wide
 
     def add(self, examples: Examples) -> "RunningSummary":
         enough = max(_ROWS_TO_SETTLE, (d := examples.X.shape[1]) // 4)
+        if isinstance(self.aging, Clock):
+            return self._add_by(self.aging, examples, enough)
         if len(examples) >= enough:
             settled = self._merge(self.summary, examples)
         elif len(latest := Examples.join([self.latest, examples])) >= enough:
@@ -47,12 +53,12 @@ class RunningSummary:
             return replace(self, latest=latest, _merged=(self.summary, len(self.latest)))
         else:
             return replace(self, latest=latest)
-        return RunningSummary(settled, self.latest[np.arange(0)], self.half_life)
+        return RunningSummary(settled, self.latest[np.arange(0)], self.aging)
 
     def mapped(self, change: FeatureMap) -> "RunningSummary":
         settled = self.settled.following(change, self.latest)
         merged = self._merged if settled is self.settled else None
-        return RunningSummary(settled, change.examples(self.latest), self.half_life, merged)
+        return replace(self, settled=settled, latest=change.examples(self.latest), _merged=merged)
 
     @cached_property
     def summary(self) -> Summary:
@@ -63,12 +69,21 @@ class RunningSummary:
     def outline(self) -> Outline | Summary:
         if self.latest.X.shape[1] < WIDE:
             return self.summary
-        say = 0.5 ** (len(self.latest) / (self.half_life or np.inf))
-        return Outline(self.settled, say, faded(self.latest, self.half_life))
+        say = 0.5 ** self.aging.half_lives(len(self.latest), self.settled_at)
+        return Outline(self.settled, say, self.aging.faded(self.latest))
+
+    def _add_by(self, clock: Clock, examples: Examples, enough: int) -> "RunningSummary":
+        """The last few rows stay loose, since their times may yet change."""
+        clock, latest = clock.after(self.latest, examples)
+        after = replace(self, latest=latest, aging=clock)
+        if len(latest) < enough:
+            return after
+        settled = after._merge(self.settled, latest[:-OPEN_ROWS])
+        return RunningSummary(settled, latest[np.arange(-OPEN_ROWS, 0)], clock, clock.now)
 
     def _merge(self, summary: Summary, examples: Examples) -> Summary:
-        summary = summary.widened(examples).faded(len(examples) / (self.half_life or np.inf))
-        return summary.add(faded(examples, self.half_life))
+        half_lives = self.aging.half_lives(len(examples), self.settled_at)
+        return summary.widened(examples).faded(half_lives).add(self.aging.faded(examples))
 
 
 @dataclass(frozen=True)
@@ -105,6 +120,10 @@ class Window:
             return replace(self, latest=latest)
         return self.of(self.size, chunks, latest)
 
+    def holding(self, rows: Examples) -> "Window":
+        """These in the place of its own."""
+        return self.of(self.size, {}, self.latest[:0]).add(rows)
+
     def mapped(self, change: FeatureMap) -> "Window":
         d, latest = self.latest.X.shape[1], change.examples(self.latest)
         if change.only_widens(d):
@@ -133,7 +152,7 @@ class Window:
 
     @property
     def _chunk_rows(self) -> int:
-        return max(self.size // _CHUNKS, _SMALLEST_CHUNK)
+        return chunk_rows(self.size)
 
     @property
     def _loose(self) -> Examples:
@@ -151,7 +170,4 @@ class _Inner:
 
     @cached_property
     def summary(self) -> Summary:
-        if not self.chunks:
-            return Summary.empty(self.k)
-        blocks = Blocks.of(joined(self.chunks, self.d)).dense()
-        return reduce(Summary.add, blocks, Summary.empty(self.d + self.k))
+        return summary_of(joined(self.chunks, self.d)) if self.chunks else Summary.empty(self.k)

@@ -18,6 +18,7 @@ class StepRule(NamedTuple):
     summed: bool = False  # reduction=sum
     batch_size: int = 1
     retention: float = 1.0  # on auto, the share of its say that a row keeps as each new one comes
+    lifetime: float = 0.0  # or else the seconds in which its say falls to 1/e, by the rows' times
 
 
 @inlined

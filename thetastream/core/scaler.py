@@ -20,7 +20,7 @@ def _standardise(
     mean, variance = moments[0], moments[1]
     for i in range(len(X)):
         total += weights[i]
-        share = weights[i] / total
+        share = weights[i] / total if total else 0.0
         for j in range(len(mean)):
             offset = X[i, j] - mean[j]
             if centred:

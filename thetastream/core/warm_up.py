@@ -45,7 +45,8 @@ class WarmUp:
     ) -> tuple["WarmUp | Adaptive", Array]:
         room = WARM_UP_ROWS - len(self.rows)
         latest, H = self.latest.learn(rows[:room], rule, objective)
-        first = Examples.join([self.rows, Examples(*rows[:room].contiguous())])
+        times = rows[:room].times if rule.lifetime else None
+        first = Examples.join([self.rows, Examples(*rows[:room].contiguous(), times=times)])
         if len(first) < WARM_UP_ROWS:
             return WarmUp(self.start, latest, first), H
         if (wild := stand_out(first)).any():

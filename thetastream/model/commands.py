@@ -134,7 +134,7 @@ def run_training(
             return Blocks.of(window)
         usable = (dataset.design.check(rows)[0] for rows in buffer)
         held_bytes = np.inf if isinstance(buffer, list) else _HELD_BYTES
-        rows = spooled(dataset.design.examples_of(usable), dataset.half_life, held_bytes)
+        rows = spooled(dataset.design.examples_of(usable), dataset.aging, held_bytes)
         return rows and replace(rows, interrupt=interrupt)
 
     def progress(run: Run, reply: Callable[[], Reply]) -> Unsent:

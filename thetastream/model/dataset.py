@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from thetastream.core.aging import OPEN_ROWS, Aging, Clock, dated
 from thetastream.core.blocks import Blocks
 from thetastream.core.examples import Array, Examples
 from thetastream.core.feature_map import FeatureMap
@@ -13,14 +14,15 @@ from thetastream.core.lazy import cached_property
 from thetastream.core.objective import Objective
 from thetastream.core.outline import Outline
 from thetastream.core.quadratic import Quadratic
-from thetastream.core.retention import RunningSummary, Window, faded
+from thetastream.core.retention import RunningSummary, Window
 from thetastream.core.row_cost import RowCost
 from thetastream.core.summary import Summary
+from thetastream.core.timed_window import TimedWindow
 from thetastream.design.design import Design
 from thetastream.model.tally import Tally
 from thetastream.model.traffic import Traffic
 
-HALF_LIVES_THAT_MATTER = 64
+Retained = RunningSummary | Window | TimedWindow
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,21 +40,25 @@ class Suspect:
 @dataclass(frozen=True, eq=False)
 class Dataset:
     design: Design
-    retained: RunningSummary | Window | None  # None where not even a summary is kept
-    half_life: float | None = None
-    window_size: int | None = None
+    retained: Retained | None  # None where not even a summary is kept
+    aging: Aging = field(default_factory=Aging)
+    window_size: int | None = None  # the most rows that are kept whole
     rows: int = 0
     departed: int = 0  # rows that had ceased to count when these were last learned afresh
     refused: Tally = field(default_factory=Tally)
     traffic: Traffic = field(default_factory=Traffic)
     suspects: list[Suspect] = field(default_factory=list)
+    in_window: int | None = None  # how many rows count, if a clock decides
 
     @classmethod
-    def empty(cls, design: Design, half_life: float | None, window_size: int | None) -> "Dataset":
-        none = design.no_examples
-        summary = RunningSummary(Summary.empty(none.Y.shape[1]), none, half_life)
-        retained = Window.of(window_size, {}, none) if window_size else summary
-        return cls(design, retained, half_life, window_size)
+    def empty(cls, design: Design, aging: Aging, window_size: int | None) -> "Dataset":
+        none, aging = design.no_examples, aging.rewound()
+        retained: Retained = RunningSummary(Summary.empty(none.Y.shape[1]), none, aging)
+        if window_size and isinstance(aging, Clock):
+            retained = TimedWindow.of(window_size, aging, {}, none)
+        elif window_size:
+            retained = Window.of(window_size, {}, none)
+        return cls(design, retained, aging, window_size)
 
     @property
     def targets(self) -> list[str]:
@@ -69,24 +75,24 @@ class Dataset:
     @property
     def covered(self) -> int:
         """How many rows J covers."""
-        return min(self.rows, self.window_size or self.rows)
+        most = (self.window_size or self.rows) if self.in_window is None else self.in_window
+        return min(self.rows, most)
 
     @property
     def reach(self) -> float:
-        """How far back a row can be and still count."""
-        fading = HALF_LIVES_THAT_MATTER * (self.half_life or math.inf)
-        return min(self.window_size or math.inf, fading)
+        """How many rows back one can be and still count. With a clock, this is an estimate."""
+        return min(self.window_size or math.inf, self.aging.reach_in_rows)
 
     @cached_property
     def summary(self) -> Summary | None:
-        if not (self.retained and self.rows):
+        if not (self.retained and self.covered):
             return None
         return self.retained.summary.add(self._apart) if self.suspects else self.retained.summary
 
     @cached_property
     def outline(self) -> Outline | Summary | None:
         """The means and variances, for less than the summary costs if the rows are wide."""
-        outline = self.retained.outline if self.retained and self.rows else None
+        outline = self.retained.outline if self.retained and self.covered else None
         if not isinstance(outline, Outline):
             return self.summary
         if self.suspects:
@@ -100,21 +106,21 @@ class Dataset:
 
     def say(self, suspect: Suspect) -> float:
         """The share of its weight that it still has."""
-        age = self.rows - 1 - suspect.at
+        later, times = self.rows - 1 - suspect.at, suspect.row.times
         if self.window_size:
-            return float(age < self.window_size)
-        return float(0.5 ** (age / self.half_life)) if self.half_life else 1.0
+            return float(later < self.window_size and len(self.aging.within_reach(suspect.row)))
+        return float(np.sum(0.5 ** self.aging.half_lives(later, times)))
 
     def window_rows(self) -> Examples | None:
         """As J counts them."""
-        if not isinstance(self.retained, Window):
+        if not isinstance(self.retained, Window | TimedWindow):
             return None
         rows = self.retained.examples()[-self.retained.size :]
         if inside := [each for each in self.suspects if self.say(each)]:
             weights = rows.each_weight().copy()
             weights[[s.at - self.rows for s in inside]] = [s.row.each_weight()[0] for s in inside]
             rows = replace(rows, weights=weights)
-        return faded(rows, self.half_life)
+        return self.aging.faded(self.aging.within_reach(rows))
 
     @property
     def published_design(self) -> Design:
@@ -123,17 +129,27 @@ class Dataset:
         return self.design.published(means)
 
     def add(self, examples: Examples) -> "Dataset":
-        retained = self.retained and self.retained.add(
-            examples if examples.served is None else replace(examples, served=None)
-        )
-        return replace(self, retained=retained, rows=self.rows + len(examples))
+        examples = examples if examples.served is None else replace(examples, served=None)
+        retained = self.retained and self.retained.add(examples)
+        after = replace(self, retained=retained, rows=self.rows + len(examples))
+        if not isinstance(clock := self.aging, Clock):
+            return after
+        suspects = self.suspects
+        if any(self.rows <= s.at + OPEN_ROWS for s in suspects):
+            nows = clock.nows(examples[:OPEN_ROWS])
+            suspects = [replace(s, row=dated(s.row, s.at - self.rows, nows)) for s in suspects]
+        if isinstance(retained, RunningSummary | TimedWindow):
+            aging = retained.aging
+        else:
+            aging, _ = clock.after(examples[:0], examples)
+        return replace(after, aging=aging, suspects=suspects, in_window=count_in(retained))
 
     def redesigned(self, design: Design, change: FeatureMap | None) -> "Dataset":
         retained = self.retained
         if retained and change and self.rows:
             retained = retained.mapped(change)
         elif retained and change:
-            retained = Dataset.empty(design, self.half_life, self.window_size).retained
+            retained = Dataset.empty(design, self.aging, self.window_size).retained
         like, suspects = self.design.no_examples, self.suspects
         if change:
             suspects = [
@@ -166,3 +182,7 @@ class Dataset:
     @cached_property
     def _costs(self) -> dict[Objective, Any]:
         return {}
+
+
+def count_in(retained: Retained | None) -> int | None:
+    return retained.count if isinstance(retained, TimedWindow) else None

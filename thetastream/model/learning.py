@@ -13,7 +13,7 @@ from thetastream.ingest.rows import Rows
 from thetastream.model.dataset import Dataset
 from thetastream.model.learner import Learner
 from thetastream.model.modes import mode_of
-from thetastream.model.options import initial_or_zero, objective_of
+from thetastream.model.options import aging_of, initial_or_zero, objective_of
 from thetastream.schemas.documents import Rejection
 from thetastream.schemas.options import DescentOptions, ObjectiveOptions, Settings
 
@@ -29,7 +29,7 @@ _STEER_THETA = {
 def new_learner(settings: Settings) -> Learner:
     spec, window_size = RowSpec.of(settings), mode_of(settings).window_size(settings)
     design = Design.open(spec, first_terms(spec))
-    return Learner.on(Dataset.empty(design, settings.half_life, window_size), settings)
+    return Learner.on(Dataset.empty(design, aging_of(settings), window_size), settings)
 
 
 def learn_rows(learner: Learner, rows: Rows) -> tuple[Learner, list[Rejection]]:

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from thetastream.core.adaptive import Adaptive
+from thetastream.core.aging import Clock
 from thetastream.core.cost import Cost
 from thetastream.core.examples import Array, Examples, predict
 from thetastream.core.feature_map import FeatureMap
@@ -16,10 +17,11 @@ from thetastream.core.rule import StepRule
 from thetastream.core.scaler import Scaled
 from thetastream.core.textbook import Textbook
 from thetastream.core.warm_up import WarmUp
-from thetastream.model.dataset import HALF_LIVES_THAT_MATTER, Dataset
+from thetastream.model.dataset import Dataset
 from thetastream.model.learner import Descent, Learner
-from thetastream.model.options import rule_of
+from thetastream.model.options import aging_of, rule_of
 from thetastream.model.suspects import screened
+from thetastream.schemas.limits import MAX_WINDOW
 from thetastream.schemas.options import Settings
 
 
@@ -29,8 +31,8 @@ class Mode:
     waits_for_train = steps_by_row = False
 
     def window_size(self, settings: Settings) -> int | None:
-        """How many of the latest rows are kept whole."""
-        return settings.window
+        """How many of the latest rows are kept whole, at most."""
+        return MAX_WINDOW if isinstance(settings.window, str) else settings.window
 
     def cost(self, learner: Learner) -> Cost | None:
         """J, if it can be known without going back to the buffered rows."""
@@ -74,9 +76,9 @@ class Batch(Mode):
 
     def window_size(self, settings: Settings) -> int | None:
         if LOSSES[settings.loss].is_quadratic or settings.window:
-            return settings.window
-        reach = HALF_LIVES_THAT_MATTER * (settings.half_life or np.inf)
-        return int(min(self._HELD_ROWS, reach + 1))
+            return super().window_size(settings)
+        aging = aging_of(settings)
+        return int(min(self._HELD_ROWS, np.inf if isinstance(aging, Clock) else aging.reach + 1))
 
     def cost(self, learner: Learner) -> Cost | None:
         dataset, objective = learner.dataset, learner.objective
@@ -92,18 +94,19 @@ class Batch(Mode):
 
     def _learn(self, learner: Learner, examples: Examples) -> Learner:
         """Solve again each time the dataset changes by a quarter, so rows are scored fairly."""
-        span = max(learner.dataset.window_size or learner.dataset.half_life or np.inf, 1000)
         # A small first read is screened in one go, which is quicker than piece by piece.
         is_small = not learner.dataset.rows and 1 < len(examples) * examples.X.shape[1] < 50_000
         is_tame = is_small and not screened(learner.dataset, examples).suspects
         add, fewest = Dataset.add if is_tame else screened, max(1, examples.X.shape[1] ** 2 // 400)
         while len(examples):
-            solved_at = learner.dataset.rows if learner.solved_at is None else learner.solved_at
+            dataset = learner.dataset
+            span = max(dataset.covered if dataset.window_size else dataset.aging.span, 1000)
+            solved_at = dataset.rows if learner.solved_at is None else learner.solved_at
             due = solved_at + max(fewest, int(min(solved_at, span)) // 4)
-            size = max(1, due - learner.dataset.rows)
+            size = max(1, due - dataset.rows)
             piece, examples = examples[:size], examples[size:]
             learner = learner.scored(piece, predict(learner.theta, piece.X))
-            learner = replace(learner, dataset=add(learner.dataset, piece), solved_at=solved_at)
+            learner = replace(learner, dataset=add(dataset, piece), solved_at=solved_at)
             learner = self.concluded(learner) if len(piece) == size else learner
         return learner
 
@@ -114,8 +117,10 @@ class Stochastic(Manual):
     waits_for_train, steps_by_row = False, True
 
     def rule(self, settings: Settings) -> StepRule:
-        retention = float(0.5 ** (1 / settings.half_life)) if settings.half_life else 1.0
-        retention = 1 - 1 / (settings.window + 1) if settings.window else retention
+        if isinstance(aging := aging_of(settings), Clock):
+            return rule_of(settings)._replace(lifetime=aging.lifetime)
+        retention = float(0.5 ** (1 / aging.half_life)) if aging.half_life else 1.0
+        retention = 1 - 1 / (size + 1) if (size := self.window_size(settings)) else retention
         return rule_of(settings)._replace(retention=retention)
 
     def start(self, learner: Learner) -> Descent:
@@ -125,7 +130,10 @@ class Stochastic(Manual):
         moments = np.array([J.mean[:d], J.variances[:d]]) if J else np.zeros((2, d))
         weight = J.weight if J else 0.0
         if settings.alpha == "auto":
-            span = 1 / (1 - self.rule(settings).retention or 1e-300)
+            rule = self.rule(settings)
+            span = (
+                learner.dataset.aging.span if rule.lifetime else 1 / (1 - rule.retention or 1e-300)
+            )
             rows = min(learner.dataset.covered, span) if J else 0
             return WarmUp.of(Adaptive.start(theta, learner.thresholds, moments, weight, rows))
         if settings.scale:
@@ -152,10 +160,13 @@ class Stochastic(Manual):
         """θ is served as of the last whole batch. The rows after it wait."""
         descent, rule = learner.descent, self.rule(learner.settings)
         assert descent
+        weighted = learner.dataset.aging.on_arrival(rows)
         whole = max(start, end - (descent.seen + end - start) % rule.batch_size)
         for first, last in filter(lambda span: span[0] < span[1], [(start, whole), (whole, end)]):
             piece = rows[first:last]
-            narrow = replace(piece, X=piece.X[:, :width])
+            narrow = replace(
+                piece if weighted is rows else weighted[first:last], X=piece.X[:, :width]
+            )
             descent, H = descent.learn(narrow, rule, learner.objective)
             theta = learner.theta.copy()
             if last == whole or descent.diverged:

@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from thetastream.core.aging import Aging, Clock
 from thetastream.core.examples import Array
 from thetastream.core.losses import LOSSES
 from thetastream.core.objective import Objective
 from thetastream.core.rule import StepRule
 from thetastream.errors import InputError
 from thetastream.schemas.options import DescentOptions, ObjectiveOptions, Settings
+from thetastream.schemas.values import seconds_in
 
 _DECAY = {"constant": 0.0, "1/t": 1.0, "1/sqrt(t)": 0.5}
 
@@ -17,6 +19,14 @@ def objective_of(options: ObjectiveOptions) -> Objective:
     tracks = LOSSES[options.loss].has_threshold and not threshold
     loss = list(LOSSES).index(options.loss)
     return Objective(loss, options.intercept, options.l1, options.l2, threshold, tracks)
+
+
+def aging_of(settings: Settings) -> Aging:
+    if isinstance(settings.half_life, str):
+        return Clock(half_life=seconds_in(settings.half_life), duration=settings.half_life)
+    if isinstance(settings.window, str):
+        return Clock(window=seconds_in(settings.window), duration=settings.window)
+    return Aging(settings.half_life)
 
 
 def rule_of(options: DescentOptions) -> StepRule:

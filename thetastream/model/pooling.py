@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from thetastream.core.aging import NEVER, Aging, Clock
 from thetastream.core.retention import RunningSummary
 from thetastream.core.summary import Summary
 from thetastream.design.design import Design
@@ -50,7 +51,8 @@ def _together(settings: Settings, sources: dict[str, Dataset]) -> Dataset:
             for name, source in sources.items()
         ]
     )
-    learned = {name: source for name, source in sources.items() if source.rows}
+    now = max((s.aging.now for s in sources.values() if isinstance(s.aging, Clock)), default=NEVER)
+    learned = {name: aged for name, s in sources.items() if (aged := _as_of(now, s)).covered}
     empty = replace(new_learner(settings).dataset, refused=refused)
     if not learned:
         return empty
@@ -59,10 +61,20 @@ def _together(settings: Settings, sources: dict[str, Dataset]) -> Dataset:
     return replace(
         empty,
         design=design,
-        retained=RunningSummary(summary, design.no_examples),
-        half_life=next((each.half_life for each in learned.values() if each.half_life), None),
+        retained=RunningSummary(summary, design.no_examples, settled_at=now),
+        aging=next((each.aging for each in learned.values() if each.aging.half_life), Aging()),
         rows=sum(source.covered for source in learned.values()),
     )
+
+
+def _as_of(now: float, source: Dataset) -> Dataset:
+    """A quiet source ages by the others' clock. A window, known by its summary, leaves whole."""
+    if not (isinstance(clock := source.aging, Clock) and clock.now > NEVER and source.summary):
+        return source
+    if not clock.half_life:
+        return source if now - clock.now < clock.reach else replace(source, in_window=0)
+    summary = source.summary.faded((now - clock.now) / clock.half_life)
+    return replace(source, retained=RunningSummary(summary, source.design.no_examples), suspects=[])
 
 
 def _translated(name: str, source: Dataset, design: Design) -> Summary:

@@ -5,11 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from thetastream.core.aging import HALF_LIVES_THAT_MATTER, Clock
 from thetastream.design.design import Design
 from thetastream.design.terms import Undecided
 from thetastream.errors import InputError
 from thetastream.ingest.rows import Refusal, Rows
 from thetastream.model.context import Context
+from thetastream.model.dataset import Dataset
 from thetastream.model.learner import Learner
 from thetastream.model.learning import concluded, new_learner
 from thetastream.model.modes import mode_of
@@ -34,11 +36,11 @@ def relearned(
             _check_are_kept(rows.at(old.design.check(rows)[0].places), final, may_refuse)
     new = replace(new, learner=concluded(new.learner))
     found, unbroken, refused = _compare(model, new.learner.design, context, may_refuse)
-    departed, reach = max(0, old.dataset.learned - found), new.learner.dataset.reach
-    if departed and (left := min(unbroken, new.learner.dataset.rows)) < reach:
+    departed, left = max(0, old.dataset.learned - found), min(unbroken, new.learner.dataset.rows)
+    if departed and (needed := _lacking(new.learner.dataset, left, old.dataset.learned)):
         raise InputError(
-            f"this needs the last {min(old.dataset.learned, reach):.0f} rows again, and only "
-            f"{left} are still buffered; use a new model, with a larger keep"
+            f"this needs {needed} again, and only {left} are still buffered; "
+            "use a new model, with a larger keep"
         )
 
     def with_earlier_counts(learner: Learner) -> Learner:
@@ -55,6 +57,18 @@ def relearned(
     if mode_of(settings).waits_for_train and is_alike:
         new = new.serving(np.column_stack([old.theta[:, 0] * settings.intercept, old.theta[:, 1:]]))
     return new
+
+
+def _lacking(dataset: Dataset, left: int, learned: int) -> str | None:
+    """Which rows count, unless they are among the last `left` of all that were learned."""
+    if not isinstance(clock := dataset.aging, Clock):
+        is_enough = left >= dataset.reach
+        return None if is_enough else f"the last {min(learned, dataset.reach):.0f} rows"
+    spans_it = left == dataset.rows and not clock.reaches(clock.began)
+    if spans_it or left >= (dataset.window_size or np.inf):
+        return None
+    stretch = clock.duration if clock.window else f"{HALF_LIVES_THAT_MATTER} half-lives"
+    return f"the rows of the last {stretch}"
 
 
 def _compare(

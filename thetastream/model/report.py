@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from thetastream.core import scores
+from thetastream.core.aging import Clock
 from thetastream.core.cost import Cost
 from thetastream.core.examples import Array
 from thetastream.core.inference import Inference, Margins
@@ -159,7 +160,7 @@ def by_target(dataset: Dataset, values: Array) -> dict[str, Any]:
 
 def inference(dataset: Dataset, theta: Array, J: Cost | None) -> Inference:
     """The theory behind standard errors and intervals. Raises InputError where it does not hold."""
-    if not isinstance(J, Quadratic) or J.objective.l1 or J.objective.l2 or dataset.half_life:
+    if not isinstance(J, Quadratic) or J.objective.l1 or J.objective.l2 or dataset.aging.half_life:
         raise InputError("intervals need squared loss, with no penalty and no half_life")
     if theta is not J.minimum and not J.is_near_minimum(J.gap(theta), 1e-6):
         raise InputError("intervals need the least-squares θ: use mode=batch, or train")
@@ -224,10 +225,13 @@ def _coverage(dataset: Dataset, J: Cost | None, is_exact: bool) -> str:
             "without penalties"
         )
     rows = len(J.rows) if isinstance(J, RowCost) else dataset.covered
-    which = "all rows" if rows >= dataset.learned else f"the last {rows} rows"
-    return which + (
-        f", with a half-life of {dataset.half_life:g}" if dataset.half_life and is_exact else ""
-    )
+    aging, which = dataset.aging, "all rows" if rows >= dataset.learned else f"the last {rows} rows"
+    if isinstance(aging, Clock) and aging.window:
+        return f"the {rows} rows of the last {aging.duration}"
+    if not (aging.half_life and is_exact):
+        return which
+    half_life = aging.duration if isinstance(aging, Clock) else f"{aging.half_life:g}"
+    return f"{which}, with a half-life of {half_life}"
 
 
 def _metrics(model: Model) -> Metrics:

@@ -3,26 +3,29 @@
 import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
+from thetastream.core.aging import Aging, Clock, times_of
 from thetastream.core.blocks import Blocks
-from thetastream.core.examples import Examples
-from thetastream.core.retention import faded
+from thetastream.core.examples import Array, Examples
 from thetastream.core.sparse import arrays_of, compact, joined, matrix
 from thetastream.errors import InputError
 
 _BLOCK_BYTES = 2 * 2**20
 
 
-def spooled(parts: Iterable[Examples], half_life: float | None, held_bytes: float) -> Blocks | None:
+def spooled(parts: Iterable[Examples], aging: Aging, held_bytes: float) -> Blocks | None:
     """Past `held_bytes`, they go to a temporary file, which has no name and ends with the run."""
     held: list[Examples] = []
     sizes, loaders, total, spool = [], [], 0, _Spool()
+    times: list[Array] = []
     for part in parts:
+        times += [times_of(part)] if isinstance(aging, Clock) else []
         held.append(rows := compact(Examples(part.X, np.ascontiguousarray(part.Y), part.weights)))
         total += _bytes_of(rows)
         if total > held_bytes:
@@ -30,15 +33,21 @@ def spooled(parts: Iterable[Examples], half_life: float | None, held_bytes: floa
                 sizes.append(len(block))
                 loaders.append(spool.write(block))
             held = []
+    if not (held or loaders):
+        return None
+    dates = aging.dates(np.concatenate(times)) if isinstance(aging, Clock) else None
+
+    def aged(load: Callable[[], Examples], later: int) -> Examples:
+        block = load()
+        if dates is not None:
+            block = replace(block, times=dates[: len(dates) - later][-len(block) :])
+        return aging.faded(block, later)
+
     if not loaders:
-        return Blocks.of(faded(joined(held, rows.X.shape[1]), half_life)) if held else None
+        return Blocks.of(aged(lambda: joined(held, rows.X.shape[1]), 0))
     later = (sum(sizes) - end for end in accumulate(sizes))
-    aged = [partial(_aged, *each, half_life) for each in zip(loaders, later, strict=True)]
-    return Blocks(aged, sizes, rows.X.shape[1], rows.Y.shape[1], total / sum(sizes))
-
-
-def _aged(load: Callable[[], Examples], later: int, half_life: float | None) -> Examples:
-    return faded(load(), half_life, later)
+    loaders = [partial(aged, *each) for each in zip(loaders, later, strict=True)]
+    return Blocks(loaders, sizes, rows.X.shape[1], rows.Y.shape[1], total / sum(sizes))
 
 
 def _merged(parts: list[Examples]) -> Iterator[Examples]:

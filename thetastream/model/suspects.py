@@ -9,14 +9,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from thetastream.core.aging import Clock
 from thetastream.core.examples import Array, Examples
 from thetastream.core.retention import RunningSummary, Window
 from thetastream.core.rule import varies
 from thetastream.core.summary import Summary
-from thetastream.model.dataset import Dataset, Suspect
+from thetastream.core.timed_window import TimedWindow
+from thetastream.model.dataset import Dataset, Suspect, count_in
 
 _MOST_SUSPECTS = 20
-_FEWEST_ROWS = 12  # to judge one by
+_FEWEST_ROWS = 12  # to judge one by; so few still have the times that they came with
 _SAMPLE_ROWS = 128
 _FAR, _STILL_FAR = 20.0, 10.0  # in standard deviations
 _SHARE, _STILL_A_SHARE = 1.5, 0.1  # its square, over the sum of the other rows'
@@ -25,19 +27,19 @@ _SHARE, _STILL_A_SHARE = 1.5, 0.1  # its square, over the sum of the other rows'
 def screened(dataset: Dataset, examples: Examples) -> Dataset:
     """The dataset with these rows."""
     after = dataset.add(examples)
-    if not dataset.retained or min(after.rows, after.window_size or np.inf) < _FEWEST_ROWS:
+    if not dataset.retained or after.covered < _FEWEST_ROWS:
         return after
     if 0 < dataset.rows < _FEWEST_ROWS:  # they are all at hand, and can now be judged too
         examples = Examples.join([dataset.retained.latest, examples])
-        empty = Dataset.empty(dataset.design, dataset.half_life, dataset.window_size)
-        dataset = replace(dataset, retained=empty.retained, rows=0)
+        empty = Dataset.empty(dataset.design, dataset.aging, dataset.window_size)
+        dataset = replace(dataset, retained=empty.retained, aging=empty.aging, rows=0)
     found = sorted(_far_out(dataset, after, examples).items())
     if not found:
         return after
     dataset, start, gaps = _making_room(dataset), 0, sum(dataset.traffic.gaps.values())
     for i, (column, variance) in found[: _MOST_SUSPECTS - len(dataset.suspects)]:
         dataset, row, start = dataset.add(examples[start:i]), examples[np.array([i])], i + 1
-        fades = dataset.half_life and isinstance(dataset.retained, RunningSummary)
+        fades = _fades_by_rows(dataset) and isinstance(dataset.retained, RunningSummary)
         older = dataset.retained.summary if dataset.retained and fades else None
         suspect = Suspect(replace(row, served=None), dataset.rows, column, variance, gaps, older)
         dataset = dataset.add(replace(row, weights=np.zeros(1)))  # so that the others still age
@@ -59,23 +61,26 @@ def still_wild(dataset: Dataset) -> Iterator[tuple[Suspect, float]]:
 
 
 def without(dataset: Dataset, gone: Suspect) -> Dataset:
-    """As if the row had never come, so that the rows before it are one row younger."""
+    """As if the row had never come, so that by rows those before it are one younger."""
 
     def younger(summary: Summary, rows: int) -> Summary:
-        if not (gone.older and gone.older.weight and dataset.half_life):
+        if not (gone.older and gone.older.weight and (half_life := dataset.aging.half_life)):
             return summary
-        gain = np.log2(np.expm1(np.log(2) / dataset.half_life))
-        parts = summary, gone.older.faded((rows - gone.at) / dataset.half_life - gain)
+        gain = np.log2(np.expm1(np.log(2) / half_life))
+        parts = summary, gone.older.faded((rows - gone.at) / half_life - gain)
         return Summary.pooled([part.widened(gone.row) for part in parts])
 
+    def others(last: Examples) -> Examples:
+        return last[np.flatnonzero(np.arange(dataset.rows - len(last), dataset.rows) != gone.at)]
+
     retained = dataset.retained
-    if isinstance(retained, Window):
-        rows = retained.examples()
-        kept = np.flatnonzero(np.arange(dataset.rows - len(rows), dataset.rows) != gone.at)
-        retained = Window.of(retained.size, {}, retained.latest[:0]).add(rows[kept])
+    if isinstance(retained, Window | TimedWindow):
+        retained = retained.holding(others(retained.examples()))
+    elif retained and isinstance(dataset.aging, Clock):
+        retained = replace(retained, latest=others(retained.latest))
     elif retained:
         settled = younger(retained.summary, dataset.rows)
-        retained = RunningSummary(settled, gone.row[:0], dataset.half_life)
+        retained = RunningSummary(settled, gone.row[:0], dataset.aging)
     suspects = [
         each
         if each.at < gone.at
@@ -83,7 +88,12 @@ def without(dataset: Dataset, gone: Suspect) -> Dataset:
         for each in dataset.suspects
         if each is not gone
     ]
-    return replace(dataset, retained=retained, rows=dataset.rows - 1, suspects=suspects)
+    dataset = replace(dataset, retained=retained, in_window=count_in(retained))
+    return replace(dataset, rows=dataset.rows - 1, suspects=suspects)
+
+
+def _fades_by_rows(dataset: Dataset) -> bool:
+    return bool(dataset.aging.half_life) and not isinstance(dataset.aging, Clock)
 
 
 def _far_out(before: Dataset, after: Dataset, examples: Examples) -> dict[int, tuple[str, float]]:
@@ -98,7 +108,7 @@ def _far_out(before: Dataset, after: Dataset, examples: Examples) -> dict[int, t
         cells = np.sort(np.concatenate([sample.X, sample.Y], axis=1), axis=0)
         leapt &= variances > (0.8 + _SHARE) * cells[1:-1].var(axis=0)
     found: dict[int, tuple[str, float]] = {}
-    span = min(after.window_size or np.inf, 1.44 * (after.half_life or np.inf))
+    span = min(after.window_size or np.inf, after.aging.span)
     count = min(before.rows, span)
     for column, j in after.design.places.items() if leapt.any() else ():
         if leapt[j]:
@@ -116,7 +126,7 @@ def _far_out(before: Dataset, after: Dataset, examples: Examples) -> dict[int, t
 
 def _making_room(dataset: Dataset) -> Dataset:
     """Without the suspects that no longer count, or, if none fade, are no longer wild."""
-    if dataset.window_size or dataset.half_life or not dataset.retained:
+    if dataset.window_size or dataset.aging.half_life or not dataset.retained:
         return replace(dataset, suspects=[each for each in dataset.suspects if dataset.say(each)])
     wild, retained = [suspect for suspect, _ in still_wild(dataset)], dataset.retained
     for suspect in (each for each in dataset.suspects if each not in wild):

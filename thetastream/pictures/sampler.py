@@ -4,34 +4,38 @@ import math
 
 import numpy as np
 
+from thetastream.core.aging import Aging
 from thetastream.core.examples import Examples
 from thetastream.core.lazy import cached_property
 from thetastream.design.alignment import Aligned
 from thetastream.design.design import Design
 from thetastream.ingest.rows import Rows
+from thetastream.model.dataset import Dataset
 
 SAMPLE_ROWS = 400
 
 
 class Sampler:
-    """It takes from among the rows that are within `reach` of the last."""
+    """It takes from among the rows that still count."""
 
-    def __init__(self, reach: float) -> None:
-        self._reach, self._seen = reach, 0
+    def __init__(self) -> None:
+        self._aging, self._seen = Aging(), 0
         self._parts: list[Aligned] = []
         self._kinds: list[str] = []
 
-    def add(self, design: Design, rows: Rows) -> None:
+    def add(self, dataset: Dataset, rows: Rows) -> None:
+        """The dataset has learned these rows."""
+        design, reach, self._aging = dataset.design, dataset.reach, dataset.aging
         if self._kinds != (kinds := [term.id for term in design.terms]):  # they read rows otherwise
             self._parts, self._kinds, self._seen = [], kinds, 0
         if not rows.parts:
             return
         places = rows.places
         self._seen += len(places)
-        recent = math.ceil(min(len(places), self._reach))
-        taken = min(recent, math.ceil(SAMPLE_ROWS * min(1, recent / min(self._seen, self._reach))))
+        recent = math.ceil(min(len(places), reach))
+        taken = min(recent, math.ceil(SAMPLE_ROWS * min(1, recent / min(self._seen, reach))))
         if self._parts:
-            self._thin_to(min(SAMPLE_ROWS, self._reach) - taken)
+            self._thin_to(min(SAMPLE_ROWS, reach) - taken)
         places = places[-recent:]
         if taken < recent:
             places = places[np.sort(self._random.choice(recent, taken, replace=False))]
@@ -39,7 +43,8 @@ class Sampler:
         self._parts.append(usable.only(np.arange(len(usable))))  # a copy of the user's data
 
     def examples(self, design: Design) -> Examples:
-        return Examples.join([*design.examples_of(self._parts)] or [design.no_examples])
+        rows = Examples.join([*design.examples_of(self._parts)] or [design.no_examples])
+        return self._aging.within_reach(rows)
 
     @cached_property
     def _random(self) -> np.random.Generator:

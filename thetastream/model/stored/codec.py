@@ -6,6 +6,7 @@ from dataclasses import replace
 from thetastream.core.examples import Examples
 from thetastream.core.inference import Margins
 from thetastream.core.retention import Window
+from thetastream.core.timed_window import TimedWindow
 from thetastream.design.spec import RowSpec
 from thetastream.model.dataset import Dataset
 from thetastream.model.history import History
@@ -143,7 +144,8 @@ def _learner(learner: stored.Learner, chunks: dict[int, stored.Chunk] | None) ->
 
 
 def _chunks(learner: Learner) -> dict[int, Examples]:
-    return learner.dataset.retained.chunks if isinstance(learner.dataset.retained, Window) else {}
+    retained = learner.dataset.retained
+    return retained.chunks if isinstance(retained, Window | TimedWindow) else {}
 
 
 def _stored_start(learner: Learner) -> stored.Start:

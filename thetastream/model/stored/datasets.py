@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from thetastream.core.aging import NEVER, Aging, Clock
 from thetastream.core.examples import Examples
 from thetastream.core.retention import RunningSummary, Window
 from thetastream.core.sparse import dense, joined
+from thetastream.core.timed_window import TimedWindow
 from thetastream.design.design import Design
 from thetastream.design.spec import RowSpec
 from thetastream.model.dataset import Dataset
@@ -44,15 +46,22 @@ def store_dataset(value: Dataset, parts: dict[str, bytes] | None, prefix: str) -
         for s in value.suspects
         for older in [apart(f"older:{s.at}", s.older)]
     ]
+    clock = value.aging if isinstance(value.aging, Clock) else None
+    summary = (
+        retained.summary if isinstance(retained, TimedWindow) else retained and retained.settled
+    )
     return format2.Dataset(
         apart("design", value.design, attrgetter("document")),
-        apart("summary", retained and retained.settled),
+        apart("summary", summary),
         latest,
-        *(value.half_life, value.window_size, value.rows, value.departed),
+        *(None if clock else value.aging.half_life, value.window_size, value.rows, value.departed),
         *(to_stored(value.refused), to_stored(value.traffic)),
         suspects=suspects,
         oldest=oldest,
         loose_rows=loose_rows,
+        clock=to_stored(clock),
+        settled_at=retained.settled_at if isinstance(retained, RunningSummary) else NEVER,
+        in_window=value.in_window,
     )
 
 
@@ -76,14 +85,17 @@ def gather(dataset: format2.Dataset, parts: Mapping[str, bytes]) -> None:
 def load(dataset: Any, spec: RowSpec, chunks: dict[int, format2.Chunk] | None) -> Dataset:
     """Without its chunks, a window is known by its summary alone."""
     summary, latest, oldest = loaded((dataset.summary, dataset.latest, dataset.oldest))
-    retained = summary and RunningSummary(summary, latest, dataset.half_life)
+    aging = loaded(dataset.clock) or Aging(dataset.half_life)
+    retained = summary and RunningSummary(summary, latest, aging, dataset.settled_at)
     if dataset.window_size and chunks is None:
         rows = Examples.join([dense(oldest, latest.X.shape[1]), latest]) if oldest else latest
         retained = RunningSummary(summary, rows[len(rows) - dataset.loose_rows :])
+    elif dataset.window_size and isinstance(aging, Clock):
+        retained = TimedWindow.of(dataset.window_size, aging, loaded(chunks), latest)
     elif dataset.window_size:
         retained = Window.of(dataset.window_size, loaded(chunks), latest)
-    counts = dataset.half_life, dataset.window_size, dataset.rows, dataset.departed
-    rest = loaded((dataset.refused, dataset.traffic, dataset.suspects))
+    counts = aging, dataset.window_size, dataset.rows, dataset.departed
+    rest = loaded((dataset.refused, dataset.traffic, dataset.suspects, dataset.in_window))
     return Dataset(Design.of(dataset.design, spec), retained, *counts, *rest)
 
 

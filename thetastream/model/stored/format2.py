@@ -22,6 +22,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec import Struct
 
+from thetastream.core.aging import NEVER
 from thetastream.schemas.design import DesignDocument, Feature
 from thetastream.schemas.documents import Drift, RejectionCount
 from thetastream.schemas.options import Settings
@@ -72,13 +73,23 @@ class Suspect(Struct):
     older: Summary | str | None
 
 
+class Clock(Struct):
+    half_life: float | None
+    window: float | None
+    duration: str
+    now: float
+    began: float
+    recent: tuple[float, ...]
+    arrivals: float
+
+
 class Dataset(Struct):
     """A string is the name of the part that holds the value."""
 
     design: DesignDocument | str
     summary: Summary | str | None  # of the rows before `latest`, but for a window's oldest chunk
     latest: Examples | list[str] | None  # in a window, the rows after its chunks
-    half_life: float | None
+    half_life: float | None  # in rows
     window_size: int | None
     rows: int
     departed: int
@@ -87,6 +98,9 @@ class Dataset(Struct):
     suspects: list[Suspect]
     oldest: Chunk | str | None = None  # a window's oldest chunk
     loose_rows: int = 0  # how many of a window's `oldest` and `latest` are not in `summary`
+    clock: Clock | None = None  # a window that has one has all its rows in `summary`
+    settled_at: float = NEVER  # the time that `summary` is weighted for
+    in_window: int | None = None
 
 
 class Adaptive(Struct, tag=True):
@@ -101,6 +115,7 @@ class Adaptive(Struct, tag=True):
     ranges: Array
     screen: Array
     seen: int
+    now: float = NEVER
 
 
 class WarmUp(Struct, tag=True):

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from thetastream.core.adaptive import Adaptive
+from thetastream.core.aging import Clock
 from thetastream.core.drift import DriftWatch
 from thetastream.core.examples import Examples
 from thetastream.core.inference import Margins
@@ -34,7 +35,7 @@ _STORED_AS = {
     for kinds in (
         (Examples, Tally, Adaptive, Textbook, Scaled, Scores, DriftWatch, Learner),
         (WarmUp, Producers, Text, Table, Origins, Rows, Configured, Trained),
-        (Traffic, Suspect, Margins),
+        (Traffic, Suspect, Margins, Clock),
     )
     for kind in kinds
 }
