@@ -1,13 +1,17 @@
 """A number for each row of a file, which is the same however the file was saved."""
 
 import hashlib
-import re
 from collections.abc import Sequence
+from contextlib import suppress
+from datetime import timedelta
+from math import isnan
 
 import numpy as np
 from numpy.typing import NDArray
 
-from thetastream.design.spelling import MONTHS, look_of, missing_words
+from thetastream.design.spelling import look_of, missing_words
+from thetastream.design.times.clocks import EPOCH
+from thetastream.design.times.text import DAY_FIRST, MONTH_FIRST, read_moment, read_time_of_day
 from thetastream.ingest.names import find_columns, plain
 from thetastream.ingest.table import Table
 
@@ -15,7 +19,6 @@ Hashes = NDArray[np.uint64]
 
 _SPARE_BITS = 20  # of a fraction's 52, as spreadsheets round it
 _MISSING = missing_words(())
-_DATE_PART = re.compile(rf"\d+|{'|'.join(MONTHS)}")
 
 
 def fingerprints(table: Table, targets: Sequence[str]) -> Hashes:
@@ -47,11 +50,24 @@ def _mixed(cells: Hashes) -> Hashes:
 
 
 def _of_text(text: str) -> int:
-    if (text := plain(text)) in _MISSING:
+    if (spelt := plain(text)) in _MISSING:
         return 0
-    if look_of(text) == "date":  # its parts in any order, with or without a century or a midnight
-        parts = (
-            int(p[-2:]) if p.isdecimal() else MONTHS.index(p) + 1 for p in _DATE_PART.findall(text)
-        )
-        text = str(sorted(filter(None, parts)))
+    text = (look_of(spelt) == "date" and _as_time(text.strip())) or spelt
     return int.from_bytes(hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest())
+
+
+def _as_time(text: str) -> str:
+    """The same for every spelling of a time, and empty if the text is none.
+
+    A row alone cannot tell whether 01/02 is in January or February, and either may be saved again
+    as ISO. So a day and a month may change places, but no other parts may.
+    """
+    is_on_the_minute = len(text) <= 8 and text.endswith(".00")  # 08.10.00 is hardly a day in 2000
+    for order in () if is_on_the_minute else (DAY_FIRST, MONTH_FIRST):
+        with suppress(ValueError, OverflowError):
+            clock, offset = read_moment(text, order)
+            at = EPOCH + timedelta(0, round(clock if isnan(offset) else clock - offset, 3))
+            return f"{at.year % 100} {sorted([at.month, at.day])} {at.time()}"
+    with suppress(ValueError):
+        return f"{read_time_of_day(text)[0]:.3f} s"
+    return ""
