@@ -201,6 +201,8 @@ def _array(data: Any) -> np.ndarray:
         return np.ma.filled(data.astype(float), np.nan)
     if hasattr(data, "dt") and str(data.dtype).startswith("period"):
         data = data.dt.start_time
+    if getattr(getattr(data, "dtype", None), "time_zone", None):  # Polars gives NumPy bare UTC
+        data = data.dt.to_string("iso")
     try:
         array = np.asarray(data)
     except ValueError:
