@@ -61,11 +61,11 @@ class Cadence:
         tried = count
         while True:
             instants, clocks = self._stepped(instant, clock, np.arange(1.0, tried + 1), zone)
-            is_open = np.ones(tried, bool)
+            is_closed = np.zeros(tried, bool)
             for start, length in zip(self.closes, self.closed_for, strict=True):
-                is_open &= (clocks - start) % WEEK >= length
-            if is_open.sum() >= count:
-                return Times(instants[is_open][:count], clocks[is_open][:count])
+                is_closed |= (clocks - start) % WEEK < length
+            if len(kept := np.flatnonzero(~is_closed)[:count]) == count:
+                return Times(instants[kept], clocks[kept])
             tried *= 4
 
     def _stepped(self, instant: float, clock: float, steps: Array, zone: str | None) -> Times:
@@ -98,8 +98,10 @@ def _breaks(clocks: Array, step: float, period: int, fewest: int) -> list[tuple[
     """The start and length of each part of the day or week that the series always passes over."""
     if not 1 <= step < period or period % step:
         return []
-    phases, gaps = np.unique(clocks % period), np.diff(clocks)
-    lengths = np.diff(phases, append=phases[0] + period) - step
+    gaps = np.diff(clocks)
+    is_near = gaps < WEEK  # a wild time has no neighbour, and says nothing of the hours
+    phases = np.unique(np.append(clocks[1:][is_near], clocks[:-1][is_near]) % period)
+    lengths = np.diff(phases, append=phases[:1] + period) - step
     starts, lengths = phases[lengths > step / 2] + step / 2, lengths[lengths > step / 2]
     is_gap = gaps > 1.5 * step
     is_short = is_gap & (gaps < period)

@@ -39,7 +39,7 @@ def instants_at(clocks: Array, zone: str | None, offset: float) -> Array:
 
 def month_starts(months: Array) -> Array:
     """Given months since January 1970."""
-    return np.where(np.isnan(months), np.nan, months.astype("M8[M]").astype("M8[s]").astype(float))
+    return months.astype("M8[M]").astype("M8[s]").astype(float)
 
 
 def spelt(times: Times, has_offset: bool) -> list[str]:

@@ -61,8 +61,9 @@ def as_part(numbers: Array, part: str) -> Array:
 
 def from_parts(parts: Sequence[Array]) -> Array:
     """A year, and as many of the smaller parts as there are."""
-    year, month, day, hour, minute, second = [*parts, *np.array([1, 1, 1, 0, 0, 0.0])[len(parts) :]]
-    months = np.asarray((year - 1970) * 12 + month - 1)
+    filled: list[Array | int] = [*parts, *(1, 1, 1, 0, 0, 0)[len(parts) :]]
+    year, month, day, hour, minute, second = filled
+    months = np.asarray((year - 1970) * 12 + (month - 1))
     midnights = month_starts(months) + (day - 1) * DAY
-    clocks = midnights + hour * HOUR + minute * 60 + second
+    clocks = midnights + (hour * HOUR + minute * 60 + second)
     return np.where(midnights < month_starts(months + 1), clocks, np.nan)

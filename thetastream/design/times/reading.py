@@ -11,7 +11,7 @@ from thetastream.core.examples import Array
 from thetastream.design.spelling import missing_words
 from thetastream.design.times import clocks, numbers, text
 from thetastream.design.times.clocks import DAY, EARLIEST, HOUR, LATEST, Times
-from thetastream.design.times.text import Written
+from thetastream.design.times.text import AllWritten, Written
 from thetastream.ingest.names import plain
 from thetastream.ingest.rows import Refusal
 from thetastream.ingest.table import UNREADABLE, Mask, Text
@@ -19,6 +19,7 @@ from thetastream.ingest.table import UNREADABLE, Mask, Text
 Cells = tuple[Array, Text | None]  # a column's numbers, NaN where it has none, and its text
 
 _MISSING = missing_words(())
+_NOT_A_TIME = "expected a time of day such as 18:00, an hour from 0 to 24, or a fraction of a day"
 _OUT_OF_RANGE = "expected a time in the years 1000 to 9999"
 
 
@@ -55,7 +56,9 @@ class _Column:
     def moments(self, spelling: str) -> tuple[Array, Array]:
         """Wall clocks, and their offsets from UTC or else NaN."""
         order = spelling if spelling in (text.DAY_FIRST, text.MONTH_FIRST) else ""
-        local, offsets = self._words(lambda word: text.read_moment(word, order), text.read_iso)
+        local, offsets = self._words(
+            lambda word: text.read_moment(word, order), lambda words: text.read_alike(words, order)
+        )
         if (given := ~np.isnan(self.values)).any():
             local[given] = numbers.read_numbers(self.values[given], spelling)
             offsets[given] = 0 if spelling in numbers.PER_SECOND else nan
@@ -69,16 +72,13 @@ class _Column:
         seconds = np.where(
             is_fraction, numbers.from_days(self.values), np.fmax(seconds, hours * HOUR)
         )
-        self.refuse(np.isnan(seconds), text.NOT_A_TIME)
+        self.refuse(np.isnan(seconds), _NOT_A_TIME)
         return seconds, offsets
 
     def part(self, part: str) -> Array:
         values = self.values
         if part == "a month" and self.text:
-            named, _ = self._words(
-                lambda w: (text.MONTH_NUMBERS.get(plain(w).strip("."), nan), nan)
-            )
-            values = np.fmax(values, named)
+            values = np.fmax(values, self._words(text.read_month)[0])
         values, (least, most) = numbers.as_part(values, part), numbers.PARTS[part]
         self.refuse(np.isnan(values), f"expected {part} from {least} to {most}")
         return values
@@ -100,26 +100,24 @@ class _Column:
     def _words(
         self,
         read: Callable[[str], Written],
-        read_all: Callable[[list[str]], Array] | None = None,
+        read_all: Callable[[list[str]], AllWritten] | None = None,
     ) -> tuple[Array, Array]:
         """What `read` makes of the cells that hold text. The others are NaN."""
-        written = np.full((len(self.values), 2), nan)
-        if self.text:
-            rows = ((self.text.codes >= 0) & np.isnan(self.values)).nonzero()[0]
-            words = list(map(self.text.strings.__getitem__, self.text.codes[rows].tolist()))
-            if words and read_all:
-                with suppress(ValueError, TypeError):
-                    written[rows] = read_all(words)
-                    return written[:, 0], written[:, 1]
-            found: list[float] = []
-            for row, word in zip(rows.tolist(), words, strict=True):
-                try:
-                    found += read(word)
-                except ValueError as error:
-                    found += nan, nan
-                    self._refuse(row, str(error))
-            written[rows] = np.array(found).reshape(-1, 2)
-        return written[:, 0], written[:, 1]
+        seconds, offsets = np.full((2, len(self.values)), nan)
+        if not self.text:
+            return seconds, offsets
+        rows = ((self.text.codes >= 0) & np.isnan(self.values)).nonzero()[0]
+        words = list(map(self.text.strings.__getitem__, self.text.codes[rows].tolist()))
+        if read_all and len(words) > 1:
+            with suppress(ValueError):
+                seconds[rows], offsets[rows] = read_all(words)
+                return seconds, offsets
+        for row, word in zip(rows.tolist(), words, strict=True):
+            try:
+                seconds[row], offsets[row] = read(word)
+            except ValueError as error:
+                self._refuse(row, str(error))
+        return seconds, offsets
 
 
 def _with_time_of_day(dates: Array, offsets: Array, columns: list[_Column]) -> tuple[Array, Array]:

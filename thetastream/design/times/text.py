@@ -4,27 +4,24 @@ import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
-from math import nan
+from math import isnan, nan
 
-import numpy as np
-
-from thetastream.core.examples import Array
 from thetastream.design.times.clocks import DAY, EPOCH, HOUR
 from thetastream.ingest.names import plain
 
 Written = tuple[float, float]  # a wall clock, and its offset from UTC or else NaN
+AllWritten = tuple[list[float], list[float] | float]
 
 DAY_FIRST, MONTH_FIRST = "day first", "month first"
 NOT_A_DATE = "expected a date or time, such as 2024-01-31 or 2024-01-31T18:00:00Z"
-NOT_A_TIME = "expected a time of day such as 18:00, an hour from 0 to 24, or a fraction of a day"
-NO_SUCH_DATE = "the calendar has no such date"
+NO_SUCH_DATE = "the calendar has no such date: check the day and the month"
 
 _NAMES = "january february march april may june july august september october november december"
-MONTH_NUMBERS = {
+_MONTHS = {
     name[:length]: number for number, name in enumerate(_NAMES.split(), 1) for length in (3, 4, 9)
 }
 
-_UTC_EPOCH, _NONE = EPOCH.replace(tzinfo=UTC), timedelta()
+_LONGEST = 100  # or the caches could fill with padding
 _DOTTED_HOUR = re.compile(r"\.(?<=[ T]\d\d\.)")  # to `fromisoformat`, 18.30 is 18:00:00.30
 _BEFORE_TIME = re.compile(r"[ Tt:](?<=[\d,t].)(?<!:\d\d:) *(?=\d\d?(?:[:.]\d\d| ?[AaPp]\.?[Mm]))")
 _FILLER = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)|\b(of|at)\b")
@@ -39,18 +36,34 @@ _TIME = re.compile(
 )
 
 
-def read_iso(texts: list[str]) -> Array:
-    """The quick way to what `read_moment` gives, if all have an offset or none has."""
+def read_alike(texts: list[str], order: str) -> AllWritten:
+    """The quick way to what `read_moment` gives, where all have one of the commonest forms."""
+    if texts[0][:4].isdigit():
+        return _read_iso(texts)
+    halves = [text.partition(" ") for text in texts]
+    midnights = {date: _read_date(date, order) for date in {half[0] for half in halves}}
+    times = {time: _read_time(time) for time in {half[2] for half in halves}}
+    if any(date[:4].isdigit() or not date[-1].isdigit() for date in midnights) or any(
+        ":" not in time[:3] or not isnan(offset) for time, (_, offset) in times.items()
+    ):
+        raise ValueError(NOT_A_DATE)
+    return [midnights[date] + times[time][0] for date, _, time in halves], nan
+
+
+def _read_iso(texts: list[str]) -> AllWritten:
     moments = list(map(datetime.fromisoformat, texts))
     if _DOTTED_HOUR.search("".join(texts)):
         raise ValueError(NOT_A_DATE)
-    written = np.full((len(texts), 2), nan)
-    epoch = _UTC_EPOCH if moments[0].tzinfo else EPOCH
-    written[:, 0] = [(moment - epoch).total_seconds() for moment in moments]
-    if epoch.tzinfo:
-        written[:, 1] = [(moment.utcoffset() or _NONE).total_seconds() for moment in moments]
-        written[:, 0] += written[:, 1]
-    return written
+    zone = moments[0].tzinfo
+    if all(moment.tzinfo is zone for moment in moments) and zone in (None, UTC):
+        epoch = EPOCH.replace(tzinfo=zone)
+        return [(moment - epoch).total_seconds() for moment in moments], 0 if zone else nan
+    bare = map(datetime.combine, moments, map(datetime.time, moments))  # `replace` is slower
+    offsets = (moment.tzinfo and moment.tzinfo.utcoffset(None) for moment in moments)
+    return (
+        [(moment - EPOCH).total_seconds() for moment in bare],
+        [offset.total_seconds() if isinstance(offset, timedelta) else nan for offset in offsets],
+    )
 
 
 def read_moment(text: str, order: str) -> Written:
@@ -58,10 +71,8 @@ def read_moment(text: str, order: str) -> Written:
     if text[:4].isdigit() and not _DOTTED_HOUR.search(text):
         with suppress(ValueError):
             moment = datetime.fromisoformat(text)
-            if (offset := moment.utcoffset()) is None:
-                return (moment - EPOCH).total_seconds(), nan
-            ahead = offset.total_seconds()
-            return (moment - _UTC_EPOCH).total_seconds() + ahead, ahead
+            clock, offset = moment.replace(tzinfo=None) - EPOCH, moment.utcoffset()
+            return clock.total_seconds(), nan if offset is None else offset.total_seconds()
     if not (gap := _BEFORE_TIME.search(text)):
         return _read_date(text, order), nan
     midnight = _read_date(text[: gap.start()], order)
@@ -70,21 +81,29 @@ def read_moment(text: str, order: str) -> Written:
 
 
 def read_time_of_day(text: str) -> Written:
-    """Spreadsheets and pandas may put a date of their own before it."""
-    gap = _BEFORE_TIME.search(text, 6)
-    return _read_time(text[gap.end() :] if gap else text)
+    """Spreadsheets and pandas may put an ISO date of their own before it."""
+    if text == "1900-01-01":  # a workbook's 24:00 is its day 1
+        return DAY, nan
+    has_date = text[:4].isdigit() and text[4:5] == "-"
+    return _read_time(text[11:] if has_date else text)
+
+
+def read_month(text: str) -> Written:
+    return _MONTHS.get(plain(text).strip("."), nan), nan
 
 
 @lru_cache(maxsize=4096)
 def _read_date(text: str, order: str) -> float:
-    if not (found := _DATE.fullmatch(_FILLER.sub("", plain(text)).strip(" ,."))):
+    if len(text) > _LONGEST or not (
+        found := _DATE.fullmatch(_FILLER.sub("", plain(text)).strip(" ,."))
+    ):
         raise ValueError(NOT_A_DATE)
     year, month, day = _in_order(order, *found.groups(""))
     if len(year) not in (2, 4) or not (year + day).isdigit():
         raise ValueError(NOT_A_DATE)
     century = 0 if len(year) == 4 else 1900 if year >= "69" else 2000  # as POSIX has it
     try:
-        start = datetime(century + int(year), MONTH_NUMBERS.get(month) or int(month), int(day))
+        start = datetime(century + int(year), _MONTHS.get(month) or int(month), int(day))
     except ValueError:
         raise ValueError(NO_SUCH_DATE if month.isdigit() else NOT_A_DATE) from None
     return (start - EPOCH).total_seconds()
@@ -109,14 +128,14 @@ def _in_order(order: str, a: str, b: str, c: str) -> tuple[str, str, str]:
 
 @lru_cache(maxsize=4096)
 def _read_time(text: str) -> Written:
-    if not (found := _TIME.fullmatch(plain(text))):
-        raise ValueError(NOT_A_TIME + "; a zone is written as Z, UTC or an offset such as +01:00")
+    if len(text) > _LONGEST or not (found := _TIME.fullmatch(plain(text))):
+        raise ValueError("expected a time such as 18:00 or 6 PM, and any zone as UTC or +01:00")
     part = found.groupdict("0")
     hour = (
         int(part["hour"]) % 12 + 12 * (part["half"] == "p") if found["half"] else int(part["hour"])
     )
     seconds = hour * HOUR + int(part["minute"]) * 60 + float(part["second"].replace(",", "."))
     if seconds > DAY or (found["half"] and int(part["hour"]) > 12):
-        raise ValueError("the clock has no such time")
+        raise ValueError("the clock has no such time: hours run to 24:00, or to 12 with AM or PM")
     offset = int(part["sign"] + "1") * (int(part["hours"]) * HOUR + int(part["minutes"]) * 60)
     return seconds, offset if found["utc"] or found["sign"] else nan

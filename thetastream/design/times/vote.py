@@ -47,7 +47,11 @@ def _unit_of(numbers: Array) -> str:
     distinct = np.unique(numbers)
     step = np.median(np.diff(distinct)) if len(distinct) > 1 else 0
     for spelling, (least, most, longest) in _RANGES.items():
-        if step <= longest and ((least <= numbers) & (numbers <= most)).mean() >= _MOST:
+        within = (least <= numbers) & (numbers <= most)
+        starts_within = (
+            within[:9].mean() > 0.5
+        )  # as seconds from 0 do not, though they pass through
+        if step <= longest and starts_within and within.mean() >= _MOST:
             return spelling
     years = 1970 + from_digits(numbers) / 31_556_952
     if ((years >= 1800) & (years <= 2200)).mean() >= _MOST:
