@@ -14,6 +14,7 @@ from thetastream.errors import (
 )
 
 if TYPE_CHECKING:
+    from thetastream.backtesting import backtest
     from thetastream.client import Client, Model
     from thetastream.fitting import fit
     from thetastream.schemas.documents import Result, Snapshot
@@ -30,6 +31,7 @@ __all__ = [
     "ThetastreamError",
     "UnreachableError",
     "WaitTimeoutError",
+    "backtest",
     "fit",
 ]
 
@@ -37,6 +39,7 @@ __all__ = [
 _HOMES = {
     "Client": "client",
     "Model": "client",
+    "backtest": "backtesting",
     "fit": "fitting",
     "Result": "schemas.documents",
     "Snapshot": "schemas.documents",

@@ -1,14 +1,19 @@
 """`fit`: the worker's learning and training, on data at hand, with no Redis."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import nullcontext
+from dataclasses import replace
+from itertools import repeat
 from typing import Any
 
+import numpy as np
 from pydantic import Field, PrivateAttr
 
 from thetastream.core.examples import Array
 from thetastream.core.parallel import own_threads
+from thetastream.core.recent_errors import KEPT
 from thetastream.design.remedies import remedies
 from thetastream.errors import InputError
 from thetastream.ingest.frames import as_frame, as_rows, coded_columns, gather, target_names
@@ -16,17 +21,18 @@ from thetastream.ingest.rows import Rows
 from thetastream.ingest.table import Table
 from thetastream.model import report
 from thetastream.model.commands import run_training
-from thetastream.model.dataset import Dataset
+from thetastream.model.learner import Learner
 from thetastream.model.learning import new_learner
 from thetastream.model.state import Model
 from thetastream.model.training import Found, needs_rows
 from thetastream.pictures.sampler import Sampler
 from thetastream.pictures.scene import Scene
-from thetastream.schemas.documents import FAILED, Rejection, Reply, Result, Unsent
+from thetastream.schemas.documents import FAILED, Rejection, Reply, Result, Snapshot, Unsent
 from thetastream.schemas.options import DataOptions, ObjectiveOptions, Settings, Training
-from thetastream.serving.predictor import Interval, Predictor
+from thetastream.serving.features import Explanation, Forecast, Interval
+from thetastream.serving.predictor import Predictor
 
-_KEPT_REJECTIONS = 1000
+KEPT_REJECTIONS = 1000
 _FEW_ROWS = 1000  # too few to share among threads
 _PROGRESS_SECONDS = 0.1
 
@@ -39,24 +45,29 @@ class Fit(Result):
     """What `train` would reply, with the first rejections."""
 
     rejections: list[Rejection] = Field(default_factory=list)
-    _dataset: Dataset = PrivateAttr()
+    _learner: Learner = PrivateAttr()
     _sampler: Sampler = PrivateAttr()
 
     def predict(self, X: Any) -> Array:
-        return Predictor(self._succeeded()).predict(X)
+        return self.predictor().predict(X)
 
     def predict_interval(self, X: Any, level: float = 0.95) -> Interval:
-        margins = report.margins_of(self._succeeded(), self._dataset)
-        return Predictor(self, margins).predict_interval(X, level)
+        return self.predictor(with_intervals=True).predict_interval(X, level)
+
+    def forecast(self, steps: int, level: float | None = 0.95) -> Forecast:
+        return self.predictor(with_intervals=bool(level)).forecast(steps, level)
+
+    def explain(self, X: Any) -> Explanation:
+        return self.predictor().explain(X)
+
+    def predictor(self, with_intervals: bool = False) -> Predictor:
+        if self.status in FAILED:
+            raise InputError(f"this fit found no θ to predict with: {self.message}")
+        return Predictor(self, report.margins_of(self, self._learner) if with_intervals else None)
 
     def scene(self) -> Scene:
         """What pictures of this run are drawn from."""
-        return Scene.of(self._dataset, self.settings, self._sampler)
-
-    def _succeeded(self) -> "Fit":
-        if self.status in FAILED:
-            raise InputError(f"this fit found no θ to predict with: {self.message}")
-        return self
+        return Scene.of(self._learner.dataset, self.settings, self._sampler)
 
 
 def fit(X: Any, y: Any = None, weights: Any = None, **options: Any) -> Fit:
@@ -85,14 +96,45 @@ def fit_tables(
 ) -> Fit:
     """`fit` for data that comes a table at a time. Batch descent holds only one in memory."""
     with own_threads():
-        return _Fitting(FitOptions.parse(options), on_progress).run(_numbered(tables))
+        return _Fitting(FitOptions.parse(options), on_progress).run(numbered(tables))
 
 
-def _numbered(tables: Iterable[Table]) -> Iterator[Rows]:
+def numbered(tables: Iterable[Table]) -> Iterator[Rows]:
     earlier = 0
     for table in tables:
         yield Rows.of(table, earlier)
         earlier += len(table)
+
+
+def check_durations(options: DataOptions) -> None:
+    for name, value in (("half_life", options.half_life), ("window", options.window)):
+        if isinstance(value, str) and not options.time:
+            raise InputError(
+                f"{name}={value} is a duration, and these rows have no times; "
+                "name their column with time, or give a number of rows"
+            )
+
+
+def no_rows(model: Snapshot, rejections: list[Rejection]) -> str:
+    """Why none was learned, and what to do."""
+    why = f"every row was rejected; {rejections[0]}" if rejections else "there are no rows"
+    advice = remedies(model, 0, model.rejected_by_reason, "{}={!r}")
+    return "; ".join([*(model.warnings_of("late_rows", "no_lags") or [why]), *advice])
+
+
+def _with_last_apart(source: Iterable[Rows]) -> Iterator[tuple[Rows, bool]]:
+    """A series' last rows are predicted before they are learned, so that it has intervals."""
+    waiting: deque[Rows] = deque()
+    for rows in source:
+        waiting.append(rows)
+        while sum(map(len, waiting)) - len(waiting[0]) >= 2 * KEPT:
+            yield waiting.popleft(), False
+    left = sum(map(len, waiting))
+    tested = min(KEPT, left // 3)
+    for rows in waiting:
+        cut, left = max(0, left - tested), left - len(rows)
+        pieces = (rows.between(0, cut), False), (rows.between(cut, np.inf), True)
+        yield from (each for each in pieces if each[0])
 
 
 class _Fitting:
@@ -101,12 +143,7 @@ class _Fitting:
     def __init__(
         self, options: FitOptions, on_progress: Callable[[Result], None] | None = None
     ) -> None:
-        for name, value in (("half_life", options.half_life), ("window", options.window)):
-            if isinstance(value, str) and not getattr(options, "time", None):
-                raise InputError(
-                    f"{name}={value} is a duration, and these rows have no times; "
-                    "name their column with time, or give a number of rows"
-                )
+        check_durations(options)
         shared = options.model_dump(
             include={*ObjectiveOptions.model_fields, *DataOptions.model_fields}
         )
@@ -119,15 +156,18 @@ class _Fitting:
         self._rejections: list[Rejection] = []
 
     def run(self, source: Iterable[Rows]) -> Fit:
-        for rows in source:
+        is_series = self._model.learner.errors is not None
+        for rows, is_tested in (
+            _with_last_apart(source) if is_series else zip(source, repeat(False))
+        ):
+            if is_tested:
+                self._serve_least_squares()
             self._model = self._model.learning_each(rows, self._keep_first)
             self._sampler.add(self._model.learner.dataset, rows)
             self._buffer += [rows] * needs_rows(self._options)
         if not self._model.learner.dataset.rows:
-            why = f"every row was rejected; {self._rejections[0]}" if self._rejections else None
             run = self.result(Reply(status="no_data"))
-            advice = remedies(run, 0, run.rejected_by_reason, "{}={!r}")
-            run.message = "; ".join([why or "there are no rows", *advice])
+            run.message = no_rows(run, self._rejections)
             return run
         try:
             self._due = time.monotonic() + _PROGRESS_SECONDS
@@ -144,11 +184,15 @@ class _Fitting:
         is_whole = len(self._rejections) <= run.rejected
         run.rejections = [each for each in self._rejections if is_whole or each.kind in counted]
         run.command = "train"
-        run._dataset, run._sampler = self._model.learner.dataset, self._sampler
+        run._learner, run._sampler = replace(self._model.learner, held=[]), self._sampler
         return run
 
+    def _serve_least_squares(self) -> None:
+        if J := self._model.learner.dataset.squared_cost(self._model.learner.objective):
+            self._model = self._model.serving(J.minimum)
+
     def _keep_first(self, refused: list[Rejection]) -> None:
-        self._rejections += refused[: _KEPT_REJECTIONS - len(self._rejections)]
+        self._rejections += refused[: KEPT_REJECTIONS - len(self._rejections)]
 
     def _carry_on(self, progress: Callable[[], Unsent]) -> bool:
         if self._on_progress and time.monotonic() > self._due:

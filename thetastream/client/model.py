@@ -12,6 +12,7 @@ from thetastream.client.sending import Fields, Unfinished, stamp_of
 from thetastream.client.waiting import Results, Waiting, check_not_held_up, finish
 from thetastream.errors import InputError, NoDataError, StoreError, UnreachableError
 from thetastream.ingest.names import plain
+from thetastream.schemas.design import continued
 from thetastream.schemas.documents import Rejection, Result, Saved, Snapshot
 from thetastream.schemas.entries import MARGINS_PART, START, VERSION_PART, id_order
 from thetastream.schemas.limits import check_id
@@ -25,7 +26,8 @@ if TYPE_CHECKING:
     from thetastream.model.producers import Producers
     from thetastream.model.stored import format2
     from thetastream.pictures.scene import Scene
-    from thetastream.serving.predictor import Interval, Predictor
+    from thetastream.serving.features import Explanation, Forecast, Interval
+    from thetastream.serving.predictor import Predictor
 
 
 class Model(Commands):
@@ -188,6 +190,16 @@ class Model(Commands):
         """Predictions, and the bounds within which new targets fall with this probability."""
         return self.predictor(version, with_intervals=True).predict_interval(X, level)
 
+    def forecast(
+        self, steps: int, level: float | None = 0.95, *, version: int | str | None = None
+    ) -> Forecast:
+        """The next times, for a model that needs no input but time. With no level, no bounds."""
+        return self.predictor(version, with_intervals=bool(level)).forecast(steps, level)
+
+    def explain(self, X: Any, *, version: int | str | None = None) -> Explanation:
+        """Each prediction, split by term."""
+        return self.predictor(version).explain(X)
+
     def predictor(
         self, version: int | str | None = None, with_intervals: bool = False
     ) -> Predictor:
@@ -195,13 +207,15 @@ class Model(Commands):
         from thetastream.serving.predictor import Predictor
 
         model = self.current() if version is None else self.version(version)
+        if version is not None and model.terms:
+            model.design = continued(model.design, self.current().design)
         if not with_intervals:
             return Predictor(model)
         from thetastream.model.report import margins_of
-        from thetastream.model.stored.codec import load_dataset, load_margins
+        from thetastream.model.stored.codec import load_learner, load_margins
 
         if version is None and not (stored := self._stored())[0].pinned:
-            return Predictor(stored[0], margins_of(stored[0], load_dataset(stored[1])))
+            return Predictor(stored[0], margins_of(stored[0], load_learner(stored[1])))
         if not (margins := self._published.part(f"{MARGINS_PART}{model.served_version}")):
             raise InputError(f"version {model.served_version} was kept without intervals")
         return Predictor(model, load_margins(margins))

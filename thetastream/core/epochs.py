@@ -24,7 +24,8 @@ class Passes:
     shuffler: np.random.Generator | None
 
     def textbook_steps(self, J: Cost, theta: Array, rule: StepRule) -> Iterator[Array]:
-        descent, m = replace(Textbook.start(theta, J.thresholds), units=J.units), len(self.rows)
+        start, m = Textbook.start(theta, J.thresholds), len(self.rows)
+        descent = replace(start, units=J.units, shrinkage=J.shrinkage)
         objective = J.objective._replace(tracks_threshold=False)  # they are J's, and stay put
         rule = rule._replace(batch_size=self.batch_size)
         while True:

@@ -15,10 +15,13 @@ class Inference:
     J: Quadratic
     rows: int
 
-    @property
+    @cached_property
     def spare_rows(self) -> int:
         """The degrees of freedom."""
-        return self.rows - self.J.solution.rank - self.J.objective.intercept
+        J, used = self.J, self.J.solution.rank
+        if J.has_ridge:  # a shrunk slope takes only a part of one
+            used -= int(J.ridge @ column_norms(J.solution.whitener.T) ** 2)
+        return self.rows - used - J.objective.intercept
 
     @cached_property
     def residual_std(self) -> Array:
@@ -55,6 +58,10 @@ class Margins:
     intercept: bool
     residual_std: Array
     spare_rows: int
+
+    @property
+    def nbytes(self) -> int:
+        return self.whitener.nbytes
 
     def __call__(self, X: Array, level: float) -> Array:
         """Half the width of the interval that holds a new row's targets with this probability."""

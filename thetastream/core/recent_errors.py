@@ -1,42 +1,20 @@
 """Intervals for a series: as wide as its latest errors say, whatever their distribution."""
 
-import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from thetastream.core.compiled import FLOAT, IN_VECTOR, INT, VECTOR, inlined, kernel
 from thetastream.core.examples import Array
 
 KEPT = 500
 REPORTED_LEVEL = 0.9  # whose coverage is followed
 
 
-@inlined
-def rank_at(level: float, count: int) -> int:
+def rank_at(level: float, count: Any) -> Any:
     """A new error is no larger than the one of this rank, from 0, with at least that chance."""
-    return math.ceil(level * (count + 1) - 1e-9) - 1
-
-
-@kernel(IN_VECTOR, VECTOR, INT, FLOAT)
-def _follow(sizes: Array, margins: Array, delay: int, level: float) -> None:
-    """For each of the last errors, the margin that those `delay` rows earlier gave, if any."""
-    first = len(sizes) - len(margins)
-    end = max(0, first - delay + 1)
-    ordered, count = np.empty(KEPT + 1), min(end, KEPT)
-    ordered[:count] = np.sort(sizes[end - count : end])
-    for i in range(first, len(sizes)):
-        rank = rank_at(level, count)
-        margins[i - first] = ordered[rank] if rank < count else np.nan
-        if (new := i - delay + 1) < 0:
-            continue
-        at = np.searchsorted(ordered[:count], sizes[new - KEPT]) if count == KEPT else count
-        count = min(count + 1, KEPT)
-        while at + 1 < count and ordered[at + 1] < sizes[new]:
-            ordered[at], at = ordered[at + 1], at + 1
-        while at > 0 and ordered[at - 1] > sizes[new]:
-            ordered[at], at = ordered[at - 1], at - 1
-        ordered[at] = sizes[new]
+    return np.ceil(level * (np.asarray(count) + 1) - 1e-9).astype(int) - 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,21 +29,32 @@ class RecentErrors:
 
     def margins_for(self, errors: Array, delay: int, level: float) -> Array:
         """Had each of these rows been predicted `delay` rows ahead. NaN while too few are known."""
-        margins = np.empty(errors.shape[::-1])
-        for sizes, own in zip(np.abs(np.vstack([self.errors, errors])).T, margins, strict=True):
-            _follow(np.ascontiguousarray(sizes), own, delay, level)
-        return margins.T
+        earlier, counts = self._earlier(errors, delay)
+        margins, ranks = np.full(errors.shape, np.nan), rank_at(level, counts)
+        for rows in np.array_split(np.flatnonzero(ranks < counts), 1 + len(errors) // KEPT):
+            margins[rows] = np.sort(earlier[rows])[np.arange(len(rows)), :, ranks[rows]]
+        return margins
 
     def add(self, errors: Array, delay: int) -> "RecentErrors":
         errors = errors[np.isfinite(errors).all(axis=1)]
-        margins = self.margins_for(errors, delay, REPORTED_LEVEL)
-        outcomes = np.array([np.abs(errors) <= margins, ~np.isnan(margins)]).mean(axis=2)
+        (earlier, counts), sizes = self._earlier(errors, delay), np.abs(errors)[..., None]
+        ranks = rank_at(REPORTED_LEVEL, counts)
+        are_inside = np.count_nonzero(earlier < sizes, axis=2) <= ranks[:, None]
+        outcomes = np.array([are_inside.mean(axis=1), np.ones(len(errors))]) * (ranks < counts)
         fading = (1 - 1 / KEPT) ** np.arange(len(errors), -1, -1)
         return RecentErrors(
-            np.vstack([self.errors, errors])[1 - KEPT - min(delay, 10 * KEPT) :],
+            np.vstack([self.errors, errors])[1 - KEPT - delay :],
             self.hits + outcomes.sum(axis=1),
             self.recent_hits * fading[0] + outcomes @ fading[1:],
         )
+
+    def _earlier(self, errors: Array, delay: int) -> tuple[Array, Array]:
+        """For each of these, the sizes of the errors that were known, padded; and their count."""
+        padding = np.full((KEPT + delay, errors.shape[1]), np.inf)
+        sizes = np.asfortranarray(np.vstack([padding, np.abs(self.errors), np.abs(errors)]))
+        starts = len(self.errors) + 1 + np.arange(len(errors))
+        windows = sliding_window_view(sizes, KEPT, axis=0)[len(self.errors) + 1 :]
+        return windows[: len(errors)], np.clip(starts - delay, 0, KEPT)
 
     @property
     def latest(self) -> Array:

@@ -39,6 +39,7 @@ class RunningSummary:
     latest: Examples  # each merge rounds, and costs d² to store, so rows join many at a time
     aging: Aging = field(default_factory=Aging)
     settled_at: float = NEVER  # by a clock, the time that `settled` is weighted for
+    is_rough: bool = False  # as in `Summary.add`
     _merged: tuple[Summary, int] | None = None  # with this many of the latest, if they are wide
 
     def add(self, examples: Examples) -> "RunningSummary":
@@ -53,7 +54,9 @@ class RunningSummary:
             return replace(self, latest=latest, _merged=(self.summary, len(self.latest)))
         else:
             return replace(self, latest=latest)
-        return RunningSummary(settled, self.latest[np.arange(0)], self.aging)
+        return RunningSummary(
+            settled, self.latest[np.arange(0)], self.aging, is_rough=self.is_rough
+        )
 
     def mapped(self, change: FeatureMap) -> "RunningSummary":
         settled = self.settled.following(change, self.latest)
@@ -79,11 +82,17 @@ class RunningSummary:
         if len(latest) < enough:
             return after
         settled = after._merge(self.settled, latest[:-OPEN_ROWS])
-        return RunningSummary(settled, latest[np.arange(-OPEN_ROWS, 0)], clock, clock.now)
+        return RunningSummary(
+            settled, latest[np.arange(-OPEN_ROWS, 0)], clock, clock.now, self.is_rough
+        )
 
     def _merge(self, summary: Summary, examples: Examples) -> Summary:
         half_lives = self.aging.half_lives(len(examples), self.settled_at)
-        return summary.widened(examples).faded(half_lives).add(self.aging.faded(examples))
+        return (
+            summary.widened(examples)
+            .faded(half_lives)
+            .add(self.aging.faded(examples), self.is_rough)
+        )
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,7 @@ def _add_row(sums: Array, target: int, amount: float, X: Array, i: int, intercep
 
 @kernel(
     *(IN_MATRIX, IN_MATRIX, IN_VECTOR, MATRIX),
-    *(MATRIX, MATRIX, MATRIX, VECTOR, MATRIX, MATRIX, IN_VECTOR),
+    *(MATRIX, MATRIX, MATRIX, VECTOR, MATRIX, MATRIX, IN_VECTOR, IN_VECTOR),
     *(INT, StepRule(), Objective(), BOOL),
 )
 def _descend(
@@ -67,6 +67,7 @@ def _descend(
     sound: Array,
     watch: Array,
     units: Array,
+    shrinkage: Array,
     seen: int,
     rule: StepRule,
     objective: Objective,
@@ -75,7 +76,8 @@ def _descend(
     """Step through the rows in place. Returns how many were learned before all hope was lost."""
     d, batch_size = X.shape[1], rule.batch_size
     steps, waiting = divmod(seen, batch_size)
-    is_plain = batch_size == 1 and not (rule.momentum or objective.l1 or objective.l2)
+    has_ridge = objective.l2 > 0 or (shrinkage > 0).any()
+    is_plain = batch_size == 1 and not (rule.momentum or objective.l1 or has_ridge)
     for i in range(len(X)):
         may_keep = (seen + i) & (_KEEP_EVERY - 1) == 0 or seen + i < 8 * _KEEP_EVERY
         for target in range(len(theta)):
@@ -116,10 +118,9 @@ def _descend(
         steps, waiting = steps + 1, 0
         rate = rate_at(rule, steps) / (1 if rule.summed else batch_size)
         for target in range(len(theta)):
-            for j in range(d if objective.l2 else 0):
-                gathered[target, 1 + j] += (
-                    batch_size * objective.l2 * theta[target, 1 + j] / units[j] ** 2
-                )
+            for j in range(d if has_ridge else 0):
+                l2 = objective.l2 + shrinkage[j]
+                gathered[target, 1 + j] += batch_size * l2 * theta[target, 1 + j] / units[j] ** 2
             beyond = 0.0  # below zero if this step more than undoes the last
             for j in range(1 + d):
                 last = velocity[target, j]
@@ -147,6 +148,7 @@ class Textbook:
     units: Array  # as in `Cost`
     seen: int = 0
     stopped: bool = False
+    shrinkage: Array | float = 0.0  # as in `Cost`, for a run
 
     @classmethod
     def start(cls, theta: Array, thresholds: Array) -> "Textbook":
@@ -182,12 +184,13 @@ class Textbook:
         H = np.empty(rows.Y.shape)
         if self.stopped:
             return self, H[:0]
-        *state, _ = (copy(each) for each in vars(self).values())
-        learned = _descend(
-            *rows.contiguous(), H, *state, rule, objective, objective.loss.is_quadratic
-        )  # type: ignore[call-arg]
+        *state, _, _, _ = (copy(each) for each in vars(self).values())
+        shrinkage, is_quadratic = self.units * 0 + self.shrinkage, objective.loss.is_quadratic
+        settings: list[Any] = [shrinkage, self.seen, rule, objective, is_quadratic]
+        learned = _descend(*rows.contiguous(), H, *state, *settings)
         stopped = learned < len(rows) or not np.isfinite(state[0]).all()
-        return replace(Textbook(*state), seen=self.seen + learned, stopped=stopped), H[:learned]
+        after = replace(Textbook(*state), seen=self.seen + learned, shrinkage=self.shrinkage)
+        return replace(after, stopped=stopped), H[:learned]
 
     def learn_pass(
         self, blocks: Iterable[Examples], m: int, rule: StepRule, objective: Objective

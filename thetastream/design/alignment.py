@@ -49,6 +49,24 @@ class Aligned:
         times = self.times and Times(*(each[rows] for each in self.times))
         return Aligned(*blocks, texts, self.places[rows], self.origins, self.others, times)
 
+    @classmethod
+    def join(cls, parts: Sequence["Aligned"]) -> "Aligned":
+        """At the places from 0. Of their origins, only their numbers are kept."""
+        weighted = any(each.weights.size for each in parts)
+        weights = [
+            each.weights if each.weights.size else np.ones((len(each), int(weighted)))
+            for each in parts
+        ]
+        pairs = zip(parts, weights, strict=True)
+        table = Table.join([Table((), [p.inputs, p.targets, own], p.texts) for p, own in pairs])
+        numbers = np.concatenate([each.origins.of(each.places).numbers for each in parts])
+        places, times = np.arange(len(table)), [each.times for each in parts if each.times]
+        joined = Times(*np.concatenate(times, axis=1)) if times else None
+        inputs, targets, weighting = table.blocks
+        return cls(
+            inputs, targets, weighting, table.texts, places, Origins(places, numbers), {}, joined
+        )
+
     def without(self, refusals: Sequence[Refusal]) -> "Aligned":
         refused = [each.place for each in refusals]
         return self.only(np.isin(self.places, refused, invert=True)) if refused else self

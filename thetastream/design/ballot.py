@@ -11,7 +11,7 @@ from thetastream.core.examples import Array
 from thetastream.design.levels import Levels
 from thetastream.design.spec import RowSpec
 from thetastream.design.spelling import look_of, names_a_date
-from thetastream.design.terms import LeftOut, Number, Term, Time, Undecided
+from thetastream.design.terms import DATES, LeftOut, Number, Term, Time, Undecided
 from thetastream.design.times import spelling_of
 from thetastream.ingest.names import plain
 from thetastream.ingest.table import UNREADABLE, Mask, Text
@@ -53,10 +53,16 @@ class Ballot:
             words |= {zlib.crc32(word.encode()) for word in spelt if word != "na"}
         return Ballot(self.numbers + numbers, total, self.days + days, looks, words, codes, nas)
 
-    def keeping(self, values: Array, text: Text | None) -> "Ballot":
+    def keeping(self, values: Array, text: Text | None, hours: Text | None) -> "Ballot":
+        """A date is joined to any time of day, since a midnight shows which part is the day."""
         cells: list[float | str] = values.tolist()
         for row in np.flatnonzero(are_words(values, text)).tolist() if text else ():
-            cells[row] = text.strings[text.codes[row]] if text else ""
+            words = (
+                each.strings[each.codes[row]]
+                for each in (text, hours)
+                if each and each.codes[row] >= 0
+            )
+            cells[row] = " ".join(words)
         return replace(self, cells=(*self.cells, *(each for each in cells if each == each)))
 
     def verdict(self, column: str, spec: RowSpec, rows: int, is_late: bool) -> Term:
@@ -73,11 +79,11 @@ class Ballot:
             return LeftOut(column, holds="ids or free text")  # some with letters, and some without
         if numbers >= texts:
             if self.days > 0.9 * numbers and not spec.features and names_a_date(column):
-                return LeftOut(column, holds="dates or times")
+                return LeftOut(column, holds=DATES)
             has_gaps = fills and (is_late or numbers + texts < rows)
             return Number(column, fills, self.total / max(self.numbers, 1) if has_gaps else None)
         if looks["date"] > texts / 2:
-            return LeftOut(column, holds="dates or times")
+            return LeftOut(column, holds=DATES)
         if looks["list"] > texts / 2:
             return LeftOut(column, holds="lists or objects")
         if are_ids or looks["prose"] > texts / 2:

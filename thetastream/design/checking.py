@@ -11,7 +11,7 @@ from thetastream.design.alignment import Aligned
 from thetastream.design.classes import Classes
 from thetastream.design.spec import RowSpec
 from thetastream.design.spelling import YES_NO
-from thetastream.design.terms import Term, Unused
+from thetastream.design.terms import Term, Time, Undecided
 from thetastream.design.times import read_times
 from thetastream.ingest.names import find_columns, plain
 from thetastream.ingest.rows import Refusal
@@ -41,9 +41,11 @@ def usable(
 def timed(rows: Aligned, terms: Sequence[Term], spec: RowSpec) -> tuple[Aligned, list[Refusal]]:
     """With their times, if these terms include the columns that give them."""
     found = find_columns([term.column for term in terms], spec.time) if spec.time else []
-    if not (places := [j for j in found if j is not None and not isinstance(terms[j], Unused)]):
+    places = [j for j in found if j is not None and isinstance(terms[j], Time | Undecided)]
+    if not 0 < len(places) == len(found):
         return rows, []
-    spelling = _DATE_ORDERS.get(spec.date_order or "") or getattr(terms[places[0]], "spelling", "")
+    if (spelling := getattr(terms[places[0]], "spelling", "")) in ("", *_DATE_ORDERS.values()):
+        spelling = _DATE_ORDERS.get(spec.date_order or "", spelling)
     cells = [(rows.inputs[:, j], rows.texts.get(j)) for j in places]
     times, faults = read_times(cells, [terms[j].column for j in places], spelling, spec.timezone)
     refusals = [each._replace(place=rows.places[each.place]) for each in faults]

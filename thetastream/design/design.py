@@ -56,7 +56,7 @@ class Design:
         return Design(spec, terms, [], [Classes(is_open=True)] * len(spec.targets) * spec.yes_no)
 
     def _with_formula(self, document: DesignDocument | None = None) -> "Design":
-        if not self.spec.uses:
+        if not (document or self.spec.uses):
             return self
         from thetastream.design.formula.design import FormulaDesign  # only then is it loaded
 
@@ -95,13 +95,27 @@ class Design:
         return {term.column: slots[slots >= 0] for term, slots in own if term.parts}
 
     @property
-    def shrinkage(self) -> Array | None:
-        """Each feature's λ, in the sum of the squared errors + Σλθ², if any has one."""
-        return None
+    def shrinkage(self) -> Array | float:
+        """Each feature's λ, in the sum of the squared errors + Σλθ²."""
+        return 0.0
+
+    @property
+    def is_shrunk(self) -> bool:
+        return isinstance(self.shrinkage, np.ndarray)
+
+    @property
+    def delay(self) -> int:
+        """How many rows ahead it predicts."""
+        return 1
 
     @property
     def has_lags(self) -> bool:
         return False
+
+    @property
+    def late_rows(self) -> int:
+        """How many came too late for the lags of the rows after them."""
+        return 0
 
     @property
     def passed_over(self) -> int:
@@ -171,10 +185,6 @@ class Design:
         Also gives the places of the rows that have features.
         """
         return self.encode(rows)[0], rows.places
-
-    def continuing(self, latest: "Design") -> Self:
-        """An earlier design, with the recent values that the latest has."""
-        return self
 
     def examples_of(self, batches: Iterable[Aligned]) -> Iterator[Examples]:
         """Rows that were learned, oldest first, with their gaps filled as they were then."""

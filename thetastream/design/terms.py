@@ -13,6 +13,8 @@ from thetastream.ingest.table import NOT_TEXT, Mask, Places, Text
 from thetastream.schemas.design import TermDocument, quoted
 from thetastream.schemas.limits import EARLY_ROWS, MAX_MAGNITUDE
 
+DATES = "dates or times"
+
 Slots = Places  # for each of a term's parts, its place among the features, or -1
 
 

@@ -14,7 +14,7 @@ from thetastream.design.design import Design
 from thetastream.design.levels import Levels
 from thetastream.design.spec import RowSpec
 from thetastream.design.terms import Term, Undecided
-from thetastream.ingest.names import plain
+from thetastream.ingest.names import find_columns, plain
 from thetastream.ingest.rows import Refusal, Rows
 from thetastream.ingest.table import Places
 from thetastream.schemas.limits import (
@@ -72,8 +72,11 @@ class Votes:
         is_day = (cells.inputs >= DAY_NUMBERS[0]) & (cells.inputs <= DAY_NUMBERS[1])
         counts = is_number.sum(axis=0), totals.cumsum(axis=0)[-1], is_day.sum(axis=0)
         sums = zip(*(each.tolist() for each in counts), strict=True)
+        second = [*find_columns(names, design.spec.time), None, None][1]
+        hours = None if second is None else cells.texts.get(second)
+        hours = hours and hours.without(~np.isnan(cells.inputs[:, second]))
         ballots = {
-            name: earlier[j].keeping(cells.inputs[:, j], cells.texts.get(j))
+            name: earlier[j].keeping(cells.inputs[:, j], cells.texts.get(j), hours)
             if design.spec.dates_rows(name)
             else earlier[j].counted(cells.inputs[:, j], cells.texts.get(j), *numbers)
             for j, (name, numbers) in enumerate(zip(names, sums, strict=True))

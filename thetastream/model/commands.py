@@ -23,7 +23,7 @@ from thetastream.model.dataset import Dataset
 from thetastream.model.forgetting import forgetting
 from thetastream.model.learning import new_learner
 from thetastream.model.pooling import pooled
-from thetastream.model.spooling import spooled
+from thetastream.model.spooling import HELD_BYTES, spooled
 from thetastream.model.state import Model
 from thetastream.model.stored.format2 import Forgotten, Journal
 from thetastream.model.training import Found, Trainer
@@ -34,7 +34,6 @@ from thetastream.schemas.options import ObjectiveOptions
 from thetastream.serving.predictor import Predictor
 
 _FEWEST_IN_A_CLASS = 5
-_HELD_BYTES = 32 * 2**20  # of a run's rows, unless they are in memory already
 
 
 @dataclass(frozen=True)
@@ -120,7 +119,9 @@ def run_training(
     dataset, settings = model.latest.dataset, model.settings
     if LOSSES[training.loss].is_yes_no != LOSSES[settings.loss].is_yes_no:
         raise InputError("logistic loss changes what θ predicts, so set it with configure")
-    if training.intercept != settings.intercept and report.levels_of(dataset.design):
+    if training.intercept != settings.intercept and (
+        report.levels_of(dataset.design) or settings.terms
+    ):
         raise InputError(
             "the intercept decides which levels have features, so set it with configure"
         )
@@ -133,7 +134,7 @@ def run_training(
         if window := dataset.window_rows():
             return Blocks.of(window)
         usable = (dataset.design.check(rows)[0] for rows in buffer)
-        held_bytes = np.inf if isinstance(buffer, list) else _HELD_BYTES
+        held_bytes = np.inf if isinstance(buffer, list) else HELD_BYTES
         rows = spooled(dataset.design.examples_of(usable), dataset.aging, held_bytes)
         return rows and replace(rows, interrupt=interrupt)
 

@@ -41,7 +41,7 @@ def configured(model: Model, given: Mapping[str, Any], context: Context) -> Mode
         except InputError:
             # The summary holds the answer to dropping a column, however few rows are buffered.
             kept = [name for name in model.learner.design.columns if name in (new.features or ())]
-            if changed != {"features"} or new.features != kept:
+            if changed != {"features"} or new.features != kept or new.terms:
                 raise
             model = replace(model, learner=steered(model.learner, new), provisional=None)
     elif changed:
@@ -70,6 +70,7 @@ def _settings_after(old: Settings, given: Mapping[str, Any]) -> Settings:
 def _reads_rows_anew(old: Settings, new: Settings) -> bool:
     return (
         bool(changes(old, new) & DataOptions.model_fields.keys())
+        or (bool(new.terms) and old.intercept != new.intercept)
         or LOSSES[old.loss].is_yes_no != LOSSES[new.loss].is_yes_no
         or mode_of(old).window_size(old) != mode_of(new).window_size(new)
     )

@@ -53,7 +53,9 @@ class Dataset:
     @classmethod
     def empty(cls, design: Design, aging: Aging, window_size: int | None) -> "Dataset":
         none, aging = design.no_examples, aging.rewound()
-        retained: Retained = RunningSummary(Summary.empty(none.Y.shape[1]), none, aging)
+        retained: Retained = RunningSummary(
+            Summary.empty(none.Y.shape[1]), none, aging, is_rough=design.is_shrunk
+        )
         if window_size and isinstance(aging, Clock):
             retained = TimedWindow.of(window_size, aging, {}, none)
         elif window_size:
@@ -70,7 +72,7 @@ class Dataset:
 
     @property
     def learned(self) -> int:
-        return self.rows + self.departed
+        return self.rows + self.departed + self.design.passed_over
 
     @property
     def covered(self) -> int:
@@ -171,12 +173,16 @@ class Dataset:
     def squared_cost(self, objective: Objective) -> Quadratic | None:
         """Each is kept, so that learning and reporting share one solve."""
         if (squared := objective.squared) not in self._costs and self.summary:
-            self._costs[squared] = Quadratic.of(self.summary, len(self.design.features), squared)
+            self._costs[squared] = Quadratic.of(
+                self.summary, len(self.design.features), squared, self.design.shrinkage
+            )
         return self._costs.get(squared)
 
     def window_cost(self, objective: Objective, guess: Array | None) -> RowCost | None:
         if objective not in self._costs and (rows := self.window_rows()):
-            self._costs[objective] = RowCost.of(Blocks.of(rows), objective, guess)
+            self._costs[objective] = RowCost.of(
+                Blocks.of(rows), objective, guess, self.design.shrinkage
+            )
         return self._costs.get(objective)
 
     @cached_property

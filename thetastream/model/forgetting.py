@@ -58,7 +58,9 @@ def _unsaid(model: Model, cut: Forgotten, context: Context) -> tuple[Model, bool
 def _without_suspect(learner: Learner, cut: Forgotten) -> Learner | None:
     """A row that was kept apart needs no others, unless they have followed from it."""
     dataset, mode = learner.dataset, mode_of(learner.settings)
-    for suspect in dataset.suspects if cut.first == cut.last and not mode.steps_by_row else ():
+    uses = dataset.design.spec.uses
+    have_followed = mode.steps_by_row or (uses and (uses.is_tuned or uses.has_lags or learner.held))
+    for suspect in dataset.suspects if cut.first == cut.last and not have_followed else ():
         ms, sequence, row = (
             (0, 0, 0) if suspect.row.entries is None else suspect.row.entries[0].tolist()
         )

@@ -10,6 +10,7 @@ from thetastream.core.drift import DriftWatch
 from thetastream.core.examples import Array, Examples
 from thetastream.core.feature_map import FeatureMap
 from thetastream.core.objective import Objective
+from thetastream.core.recent_errors import RecentErrors
 from thetastream.core.scaler import Scaled
 from thetastream.core.scores import Scores
 from thetastream.core.textbook import Textbook
@@ -39,13 +40,19 @@ class Learner:
     drifts: list[Drift] = field(default_factory=list)  # the latest few
     descent: Descent | None = None  # if one is under way
     findings: Findings | None = None  # of the last solve, if they may lag
+    errors: RecentErrors | None = None  # if it is a series, whose intervals come from them
+    held: list[Examples] = field(default_factory=list)  # its rows' values, while plans are made
     solved_at: int | None = None  # within a read: the rows that θ was solved for, if more have come
 
     @classmethod
     def on(cls, dataset: Dataset, settings: Settings) -> "Learner":
         k, theta = len(settings.targets), np.zeros(dataset.theta_shape)
         thresholds = np.full(k, objective_of(settings).threshold)
-        return cls(settings, dataset, theta, thresholds, Scores.start(k), DriftWatch.start(k))
+        uses, spec = dataset.design.spec.uses, dataset.design.spec
+        is_series = uses and (spec.time or uses.has_lags) and not (spec.yes_no or settings.sources)
+        scoring = Scores.start(k), DriftWatch.start(k)
+        errors = RecentErrors.start(k) if is_series else None
+        return cls(settings, dataset, theta, thresholds, *scoring, errors=errors)
 
     @property
     def design(self) -> Design:
@@ -97,9 +104,9 @@ class Learner:
             for alarm in sorted(alarms, key=lambda alarm: alarm.row)
             if earlier + alarm.row >= warm and not is_own_doing()
         ]
+        errors = self.errors and self.errors.add(rows.Y - predictions, self.design.delay)
         if rows.served is not None:
             predictions = np.where(np.isnan(rows.served), predictions, rows.served)
         scores = self.scores.add(rows, H, predictions, objective, self.thresholds)
-        return replace(
-            self, scores=scores, watch=watch, drifts=(self.drifts + drifts)[-_DRIFTS_KEPT:]
-        )
+        drifts = (self.drifts + drifts)[-_DRIFTS_KEPT:]
+        return replace(self, scores=scores, watch=watch, drifts=drifts, errors=errors)

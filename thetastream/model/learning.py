@@ -43,7 +43,7 @@ def learn_rows(learner: Learner, rows: Rows) -> tuple[Learner, list[Rejection]]:
         design = learner.design.with_terms([t.rewound() for t in first.design.terms])
         learner = first.redesigned(design).serving(theta)
     rejections = rows.origins.locate(refusals)
-    return counting(_learn(learner, usable) if usable else learner, rejections), rejections
+    return counting(learn_checked(learner, usable) if usable else learner, rejections), rejections
 
 
 def concluded(learner: Learner) -> Learner:
@@ -57,12 +57,19 @@ def counting(learner: Learner, rejections: list[Rejection]) -> Learner:
     return replace(learner, dataset=replace(learner.dataset, refused=refused))
 
 
-def _learn(learner: Learner, rows: Aligned) -> Learner:
-    design, chunks = learner.design.observe(rows)
-    wider = FeatureMap.widening(len(learner.design.features), len(design.features))
+def learn_checked(learner: Learner, rows: Aligned) -> Learner:
     with np.errstate(all="ignore"):  # a diverging rule overflows, and is reported
-        after = mode_of(learner.settings).learn(learner, learner.redesigned(design, wider), chunks)
-    traffic = after.dataset.traffic.noting(rows, design)
+        if learner.settings.terms:
+            from thetastream.model.choosing import learn_by_formula  # only then is it loaded
+
+            after = learn_by_formula(learner, rows)
+        else:
+            design, chunks = learner.design.observe(rows)
+            wider = FeatureMap.widening(len(learner.design.features), len(design.features))
+            after = mode_of(learner.settings).learn(
+                learner, learner.redesigned(design, wider), chunks
+            )
+    traffic = after.dataset.traffic.noting(rows, after.design)
     return replace(after, dataset=after.dataset.noting(traffic))
 
 
@@ -75,8 +82,9 @@ def steered(learner: Learner, new: Settings) -> Learner:
     changed, diverged = changes(learner.settings, new), learner.descent and learner.descent.diverged
     design = learner.design
     if changed & {"intercept", "features"}:
-        kept = [t for t in design.terms if new.features is None or t.column in new.features]
-        design = design.with_terms(kept, RowSpec.of(new))
+        spec = RowSpec.of(new)
+        kept = [t for t in design.terms if spec.features is None or t.column in spec.features]
+        design = design.with_terms(kept, spec)
     learner = replace(learner, settings=new).redesigned(design)
     if changed & {"loss", "huber_delta"}:
         thresholds = np.full(len(new.targets), objective_of(new).threshold)

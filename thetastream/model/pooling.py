@@ -35,6 +35,11 @@ def pooled(model: Model, context: Sources, always: bool) -> Model:
 def pool_of(model: Model, context: Sources, commits: dict[str, str]) -> Pool:
     if model.name in commits:
         raise InputError("a model cannot be its own source; its own rows count anyway")
+    if (uses := model.learner.design.spec.uses) and (uses.is_tuned or uses.has_lags):
+        raise InputError(
+            "sources cannot be pooled exactly under auto, curve, shrink or a lag, which each "
+            "model makes from its own rows; use other terms, or one model"
+        )
     sources = context.datasets(commits)
     learner = Learner.on(
         _together(model.settings, {"": model.learner.dataset, **sources}), model.settings

@@ -4,6 +4,7 @@ The model holds what came during the vote. If the verdict changes, that is gone 
 the model is always as if the latest verdict had been known from the start.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -75,8 +76,7 @@ class Provisional:
         dataset, rejections = self.start.dataset, []
         dataset = replace(dataset, refused=Tally.sum([dataset.refused, self.refused]))
         learner = replace(self.start, dataset=dataset)
-        terms, classes = self.verdict
-        learner = learner.redesigned(replace(dataset.design.with_terms(terms), classes=classes))
+        learner = _under(self.verdict, learner)
         for step in self.steps:
             if isinstance(step, Rows):
                 learner, refused = learn_rows(learner, step)
@@ -86,6 +86,20 @@ class Provisional:
             elif step.features == learner.design.features:
                 learner = learner.serving(step.theta, step.thresholds)
         return learner, rejections
+
+
+def _under(verdict: Verdict, learner: Learner) -> Learner:
+    terms, classes = verdict
+    return learner.redesigned(replace(learner.design.with_terms(terms), classes=classes))
+
+
+def after_vote(learner: Learner, source: Iterable[Rows]) -> Learner:
+    """A new one, with the verdict that its early rows will give. It has not learned them."""
+    design, votes = learner.design, Votes()
+    for rows in source:
+        if votes.rows < EARLY_ROWS:
+            votes = votes.counted(design, rows, votes.voters(design, rows)[0])
+    return _under(votes.verdict(design, has_rows=False), learner)
 
 
 def learn(

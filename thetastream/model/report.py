@@ -14,6 +14,7 @@ from thetastream.core.examples import Array
 from thetastream.core.inference import Inference, Margins
 from thetastream.core.outline import Outline
 from thetastream.core.quadratic import Quadratic
+from thetastream.core.recent_errors import RecentErrors
 from thetastream.core.row_cost import RowCost
 from thetastream.core.triangles import column_norms
 from thetastream.design.design import Design
@@ -21,6 +22,7 @@ from thetastream.design.levels import Levels
 from thetastream.design.terms import LeftOut, Number
 from thetastream.errors import InputError
 from thetastream.model.dataset import Dataset
+from thetastream.model.effects import effects_of
 from thetastream.model.findings import findings_of
 from thetastream.model.learner import Learner
 from thetastream.model.modes import mode_of
@@ -30,6 +32,7 @@ from thetastream.model.stored.format2 import Findings
 from thetastream.model.tally import Tally
 from thetastream.model.training import Found
 from thetastream.model.warnings import warnings_of
+from thetastream.schemas.design import continued
 from thetastream.schemas.documents import (
     Drift,
     Learning,
@@ -43,7 +46,7 @@ from thetastream.schemas.documents import (
 from thetastream.serving.predictor import Predictor
 
 _BACK_TO_NORMAL = 1.25  # times the error before a drift
-_WHAT_PREDICTS = ("features", "theta", "inputs", "levels", "means", "positive", "design")
+_WHAT_PREDICTS = ("features", "theta", "inputs", "levels", "means", "positive", "terms", "effects")
 
 
 def describe(model: Model, found: Found | None = None) -> Snapshot:
@@ -79,12 +82,14 @@ def describe(model: Model, found: Found | None = None) -> Snapshot:
         else None,
         statistics=statistics,
         collinear=[design.names[j] for j in sorted(findings.constant + findings.collinear)],
-        inputs=[term.column for term in design.terms if term.parts],
+        terms=design.formula,
+        effects=effects_of(dataset, theta),
+        inputs=design.inputs,
         levels={term.column: term.levels for term in texts},
         merged={term.column: term.merged for term in texts if term.merged},
         means={term.column: mean for term in numbers if (mean := term.mean) is not None},
         positive={y: c.yes or "1" for y, c in zip(dataset.targets, design.classes, strict=False)},
-        left_out={term.column: term.holds for term in design.terms if isinstance(term, LeftOut)},
+        left_out={term.column: term.holds for term in design.terms if type(term) is LeftOut},
         filled={
             t.column: n
             for t in design.terms
@@ -114,6 +119,7 @@ def as_served(model: Model) -> Snapshot:
         "learning": learning,
         "J": _cost_now(pinned, model),
         "statistics": {},
+        "design": continued(pinned.design, latest.design),
     }
     return latest.model_copy(
         update={name: getattr(pinned, name) for name in _WHAT_PREDICTS} | about
@@ -125,7 +131,7 @@ def with_version_kept(model: Model, reply: Reply) -> Model:
     status = reply.status if reply.method else None
     saved = Saved(**vars(describe(model)), name=reply.name, method=reply.method, status=status)
     try:
-        margins = margins_of(saved, model.latest.dataset)
+        margins = margins_of(saved, model.latest)
     except InputError:
         margins = None
     return replace(model, history=model.history.keeping(saved, margins))
@@ -170,8 +176,10 @@ def inference(dataset: Dataset, theta: Array, J: Cost | None) -> Inference:
     return theory
 
 
-def margins_of(model: Snapshot, dataset: Dataset) -> Margins:
-    objective = objective_of(model.settings)
+def margins_of(model: Snapshot, learner: Learner) -> Margins | RecentErrors:
+    if learner.errors:
+        return learner.errors
+    objective, dataset = objective_of(model.settings), learner.dataset
     J = dataset.squared_cost(objective) if objective.loss.is_quadratic else None
     return inference(dataset, Predictor(model).theta, J).margins()
 
@@ -192,7 +200,9 @@ def _fit(learner: Learner, theta: Array, J: Cost | None) -> tuple[float, dict[st
     if objective.loss.is_quadratic and isinstance(outline := dataset.outline, Outline):
         rmse = outline.rmse(theta)
         variances = outline.variances[d:] + outline.mean[d:] ** 2 * (not objective.intercept)
-        cost = float(rmse @ rmse) / 2 + objective.penalty(theta[:, 1:])
+        cost = float(rmse @ rmse) / 2 + objective.penalty(
+            theta[:, 1:], dataset.design.shrinkage / outline.weight
+        )
         return cost, _statistics(dataset, rmse, variances, theta, None)
     return learner.scores.means_of_terms(recent=True)[scores.LOSS], {}
 
@@ -204,7 +214,7 @@ def _statistics(
     sigmas: list[Any] = [None] * len(rmse)
     errors = sigmas
     with suppress(InputError):
-        theory = inference(dataset, theta, J)
+        theory = inference(dataset, theta, None if dataset.design.is_shrunk else J)
         sigmas = theory.residual_std.tolist()
         errors = [list(map(finite, each)) for each in theory.standard_errors().tolist()]
     return {
@@ -225,7 +235,12 @@ def _coverage(dataset: Dataset, J: Cost | None, is_exact: bool) -> str:
             "without penalties"
         )
     rows = len(J.rows) if isinstance(J, RowCost) else dataset.covered
-    aging, which = dataset.aging, "all rows" if rows >= dataset.learned else f"the last {rows} rows"
+    aging, which = (
+        dataset.aging,
+        "all rows" if rows >= dataset.rows + dataset.departed else f"the last {rows} rows",
+    )
+    if which == "all rows" and (lacking := dataset.design.passed_over):
+        which += f" but the {lacking} that lack a lag"
     if isinstance(aging, Clock) and aging.window:
         return f"the {rows} rows of the last {aging.duration}"
     if not (aging.half_life and is_exact):
@@ -244,8 +259,11 @@ def _metrics(model: Model) -> Metrics:
             means[scores.BASELINE_ABSOLUTE],
             means[scores.BASELINE_SQUARED],
         )
+    errors = model.latest.errors
+    hits = {"coverage": errors.hits, "recent_coverage": errors.recent_hits} if errors else {}
     return Metrics(
         labels=labels,
+        **{name: inside / rows for name, (inside, rows) in hits.items() if rows},
         **{f"{whose}mae": finite(absolute) for whose, (absolute, _) in figures.items()},
         **{f"{whose}rmse": finite(math.sqrt(squared)) for whose, (_, squared) in figures.items()},
     )

@@ -16,6 +16,8 @@ from thetastream.core.examples import Array, Examples
 from thetastream.core.sparse import arrays_of, compact, joined, matrix
 from thetastream.errors import InputError
 
+HELD_BYTES = 32 * 2**20  # of a run's rows, unless they are in memory already
+
 _BLOCK_BYTES = 2 * 2**20
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from thetastream.core.examples import Array
 from thetastream.design.checking import are_numbers
+from thetastream.design.design import Design
 from thetastream.ingest.rows import Rows
 from thetastream.ingest.wire.batch import Batch
 from thetastream.model.admission import admit, admitted
@@ -19,6 +20,7 @@ from thetastream.model.learning import new_learner
 from thetastream.model.producers import Producers
 from thetastream.model.provisional import Provisional, Trained, learn
 from thetastream.model.stored.format2 import Forgotten, Journal
+from thetastream.schemas.design import continued
 from thetastream.schemas.documents import Rejection
 from thetastream.schemas.entries import START
 from thetastream.schemas.limits import KEPT_REJECTIONS
@@ -74,17 +76,18 @@ class Model:
             batch, self.producers, self.labels, self.learner
         )
         pieces = admitted(batch, journal, self.settings.targets)
-        if pinned := self.history.pinned:
-            pieces = (_as_served(rows, pinned) for rows in pieces)
         skipped = self.skipped + len(journal.repeats)
         model = replace(self, producers=producers, labels=labels, skipped=skipped)
-        model, rejections = model.learning(pieces)
+        model, rejections = model.learning(pieces, self.history.pinned)
         return model, journal, sorted(rejections + unmatched, key=Rejection.arrival)
 
-    def learning(self, rows: Rows | Iterable[Rows]) -> tuple["Model", list[Rejection]]:
+    def learning(
+        self, rows: Rows | Iterable[Rows], pinned: Predictor | None = None
+    ) -> tuple["Model", list[Rejection]]:
         """Every rejection is counted, and the last 10,000 are returned."""
         model, latest = self, deque[Rejection](maxlen=KEPT_REJECTIONS)
         for piece in [rows] if isinstance(rows, Rows) else rows:
+            piece = _as_served(piece, pinned, model.learner.design) if pinned else piece
             model = model.learning_each(piece, latest.extend)
         return model, list(latest)
 
@@ -120,11 +123,15 @@ def _is_all_numbers(rows: Rows) -> bool:
     return len(rows.parts) == 1 and all(map(are_numbers, rows.parts[0][0].blocks))
 
 
-def _as_served(rows: Rows, pinned: Predictor) -> Rows:
+def _as_served(rows: Rows, pinned: Predictor, latest: Design) -> Rows:
     """With the pinned version's predictions, for those that came with none."""
     given = rows.origins.served
     served = np.full((rows.end if given is None else len(given), len(pinned.targets)), np.nan)
-    for features in map(pinned.check, rows.slices(_FEW_ROWS)):
+    if pinned.has_lags:  # which the rows give each other
+        design = Design.of(continued(pinned.model.design, latest.document), latest.spec)
+        X, places = design.in_turn(design.check(rows)[0])
+        served[places] = pinned.apply(X)
+    for features in map(pinned.check, () if pinned.has_lags else rows.slices(_FEW_ROWS)):
         served[features.places] = pinned.apply(features.X)
     served = served if given is None else np.where(np.isnan(given), served, given)
     return replace(rows, origins=replace(rows.origins, served=served))

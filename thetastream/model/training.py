@@ -53,7 +53,7 @@ class Trainer:
             return Reply(status="no_data", message=message), None
         if options.method == "exact" and not objective.loss.is_quadratic:
             raise InputError(f"{options.loss} loss has no closed form; use method=batch")
-        J = RowCost.of(rows, objective) if rows and not J else J
+        J = RowCost.of(rows, objective, None, dataset.design.shrinkage) if rows and not J else J
         assert J
         used, examples = len(rows) if rows else dataset.covered, rows if is_stepwise else None
 

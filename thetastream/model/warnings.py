@@ -10,7 +10,7 @@ from thetastream.core.cost import Cost
 from thetastream.core.row_cost import RowCost
 from thetastream.design.design import Design
 from thetastream.design.levels import Levels
-from thetastream.design.terms import LeftOut, Undecided
+from thetastream.design.terms import DATES, LeftOut, Undecided, Unused
 from thetastream.errors import InputError
 from thetastream.model import suspects
 from thetastream.model.dataset import Dataset
@@ -21,13 +21,14 @@ from thetastream.model.stored.format2 import Findings
 from thetastream.model.tally import Tally
 from thetastream.schemas.design import OTHER_LEVEL
 from thetastream.schemas.documents import WarningCode
-from thetastream.schemas.limits import LATEST_ROWS
+from thetastream.schemas.limits import LATEST_ROWS, MAX_FEATURES
 
 Warnings = Iterator[tuple[WarningCode, str]]
 
 _NAMES_SHOWN, _WILD_SHOWN = 10, 3
 _ROWS_TO_JUDGE = 50
 _LUCK = 1.05  # where the features say nothing, the error is the baseline's give or take this
+_OUT_OF_ORDER = 0.3  # of the rows
 _VALUES_MISSED = 20  # had a column gone on as before
 
 
@@ -41,6 +42,7 @@ def warnings_of(model: Model, findings: Findings, J: Cost | None, is_latest: boo
     if is_latest:
         yield from _of_errors(model)
     yield from _of_columns(dataset)
+    yield from _of_terms(dataset)
     if names := _some(dataset.design, findings.constant):
         yield "constant", f"these features never vary, so the data gives them no slope: {names}"
     if names := _some(dataset.design, findings.collinear):
@@ -117,12 +119,14 @@ def _of_wild_values(model: Model) -> Warnings:
 def _of_columns(dataset: Dataset) -> Warnings:
     traffic = dataset.traffic
     for term in dataset.design.terms:
-        if term.is_direct:
+        if term.is_direct or isinstance(term, Unused):
             continue
         column, empty_for = f'column "{term.column}"', traffic.empty_for.get(term.column, 0)
         values = dataset.rows - traffic.gaps.get(term.column, 0)
         if isinstance(term, LeftOut):
-            yield "left_out", f"{column} is left out: it holds {term.holds}"
+            could_date = term.holds == DATES and not dataset.design.spec.time
+            advice = "; to use it, give it as time, with terms=auto" * could_date
+            yield "left_out", f"{column} is left out: it holds {term.holds}{advice}"
         elif isinstance(term, Undecided) and dataset.rows:
             yield "no_values", f"{column} has had no value yet, and is used once it has"
         elif empty_for * values > _VALUES_MISSED * max(dataset.rows - empty_for, 1):
@@ -134,6 +138,21 @@ def _of_columns(dataset: Dataset) -> Warnings:
         fact = f'field "{name}" is not among the columns, so rows are learned without it'
         remedy = "configure features with it and the others, and missing=mean"
         yield "added_field", f"{fact}; to use it, {remedy}"
+
+
+def _of_terms(dataset: Dataset) -> Warnings:
+    design, rows = dataset.design, dataset.learned - dataset.departed
+    if design.late_rows > _OUT_OF_ORDER * rows >= 1:
+        fact = f"{design.late_rows:,} of {rows:,} rows came after one with a later time"
+        yield "late_rows", f"{fact}, so lags were missed; send the oldest first, sorted by time"
+    if 2 * design.passed_over > rows:
+        fact = f"{design.passed_over:,} of {rows:,} rows lack a lag, and so teach θ nothing"
+        yield "no_lags", f"{fact}; send more rows, use shorter lags, or last(…) to bridge gaps"
+    if design.formula and len(design.features) >= MAX_FEATURES:
+        yield (
+            "features_full",
+            f"the terms have {MAX_FEATURES:,} features, and any more are left out",
+        )
 
 
 def _some(design: Design, chosen: list[int]) -> str:

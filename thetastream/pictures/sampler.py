@@ -14,6 +14,8 @@ from thetastream.model.dataset import Dataset
 
 SAMPLE_ROWS = 400
 
+_IN_A_RUN = 3000  # of a series: the sample is its last rows, and the others give them their lags
+
 
 class Sampler:
     """It takes from among the rows that still count."""
@@ -31,6 +33,9 @@ class Sampler:
         if not rows.parts:
             return
         places = rows.places
+        if design.has_lags:
+            self._keep_last(design.check(rows.at(places[-_IN_A_RUN:]))[0])
+            return
         self._seen += len(places)
         recent = math.ceil(min(len(places), reach))
         taken = min(recent, math.ceil(SAMPLE_ROWS * min(1, recent / min(self._seen, reach))))
@@ -44,11 +49,16 @@ class Sampler:
 
     def examples(self, design: Design) -> Examples:
         rows = Examples.join([*design.examples_of(self._parts)] or [design.no_examples])
-        return self._aging.within_reach(rows)
+        return self._aging.within_reach(rows[-SAMPLE_ROWS:] if design.has_lags else rows)
 
     @cached_property
     def _random(self) -> np.random.Generator:
         return np.random.default_rng(0)
+
+    def _keep_last(self, rows: Aligned) -> None:
+        self._parts.append(rows.only(np.arange(len(rows))))
+        while sum(map(len, self._parts[1:])) >= _IN_A_RUN:
+            del self._parts[0]
 
     def _thin_to(self, room: float) -> None:
         ends = np.cumsum([len(part) for part in self._parts], dtype=int)

@@ -71,3 +71,11 @@ class DesignDocument(TypedDict):
 def quoted(column: str) -> str:
     """A column's name as it stands in a term's id."""
     return column if column.isidentifier() else "`{}`".format(column.replace("`", "``"))
+
+
+def continued(earlier: DesignDocument, latest: DesignDocument) -> DesignDocument:
+    """An earlier version's design, with the series as it now stands."""
+    if "formula" not in earlier or "formula" not in latest:
+        return earlier
+    own, now = earlier["formula"], latest["formula"]
+    return {**earlier, "formula": {**own, "recent": now["recent"], "rows": now["rows"]}}

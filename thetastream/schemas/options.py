@@ -221,12 +221,29 @@ class DataOptions(Options):
         return self
 
 
-class Settings(ObjectiveOptions, DescentOptions, DataOptions):
-    """What `configure` sets. Those that it does not name keep their values."""
+class LearningOptions(ObjectiveOptions, DescentOptions, DataOptions):
+    """How rows are learned as they come."""
 
     mode: Literal["batch", "sgd", "minibatch", "manual"] = Field(
         default="batch", description="What arriving rows do to θ."
     )
+
+    @model_validator(mode="after")
+    def _only_classes_have_a_positive(self) -> Self:
+        if self.positive is not None and self.loss != "logistic":
+            raise ValueError("positive needs loss=logistic; null clears it")
+        return self
+
+    @model_validator(mode="after")
+    def _penalties_need_a_fixed_scale(self) -> Self:
+        if self.scale and self.alpha != "auto" and (self.l1 or self.l2):
+            raise ValueError("as rows arrive, scale cannot go with l1 or l2; use alpha=auto")
+        return self
+
+
+class Settings(LearningOptions):
+    """What `configure` sets. Those that it does not name keep their values."""
+
     keep: int = Field(
         default=256 * 2**20, ge=0, le=2**60, description="Bytes of learned rows to keep buffered."
     )
@@ -246,18 +263,6 @@ class Settings(ObjectiveOptions, DescentOptions, DataOptions):
             )
         if len(set(self.sources)) < len(self.sources):
             raise ValueError("a source is named twice")
-        return self
-
-    @model_validator(mode="after")
-    def _only_classes_have_a_positive(self) -> Self:
-        if self.positive is not None and self.loss != "logistic":
-            raise ValueError("positive needs loss=logistic; null clears it")
-        return self
-
-    @model_validator(mode="after")
-    def _penalties_need_a_fixed_scale(self) -> Self:
-        if self.scale and self.alpha != "auto" and (self.l1 or self.l2):
-            raise ValueError("as rows arrive, scale cannot go with l1 or l2; use alpha=auto")
         return self
 
 

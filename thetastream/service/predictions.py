@@ -82,7 +82,9 @@ def _answer(
     asked: PredictRequest,
     notes: list[str],
 ) -> Iterator[bytes]:
-    lists: dict[bytes, Callable[[Features], Array]] = {b"predictions": lambda rows: predictor.apply(rows.X)}
+    lists: dict[bytes, Callable[[Features], Array]] = {
+        b"predictions": lambda rows: predictor.apply(rows.X)
+    }
     if level := asked.interval:
         lists[b"lower"] = lambda rows: predictor.interval(rows, level).lower
         lists[b"upper"] = lambda rows: predictor.interval(rows, level).upper

@@ -42,14 +42,14 @@ class Ahead:
         self._steps, times, usable = self._steps_on(grid, inputs, instants)
 
         cells = [self._steps.columns.get(name, times * np.nan) for name in known.depths]
-        every = known.including(times, np.reshape(cells, (len(cells), len(times))).T)
-        self._values = np.vstack([every.values, np.full(len(cells), np.nan)])  # for place -1
-        self._places, self._columns = every.places_of(instants, lags, spacing, self._known)
+        self._every = known.including(times, np.reshape(cells, (len(cells), len(times))).T)
+        self._places = self._every.places_of(instants, lags, spacing, self._known)
         self._places[self._is_too_far] = -1
-        needed = self._places.max(initial=0) - self._known + 1
-        self._step_places = every.places_of(times[: max(0, min(needed, usable))], lags, spacing, self._known)[0]
+        needed = self._places.max(initial=-1) - self._known + 1
+        self._times = times[: max(0, min(needed, usable))]
+        self._step_places = self._every.places_of(self._times, lags, spacing, self._known)
         self._take_steps()
-        self.inputs = self._lagged(inputs, self._places)
+        self.inputs = inputs.with_lags(lags, self._every.read(self._places, instants, lags))
         self.is_whole = domains.are_whole(self.inputs, self._layout)
 
     @property
@@ -73,8 +73,15 @@ class Ahead:
         margins = np.tile(margins_among(errors, level), (self.inputs.size, 1))
         if not len(far := np.flatnonzero(self.is_stepped & self.is_whole)):
             return margins[self.is_whole]
-        (runs, k), places, targets = errors.shape, self._step_places, self._series.design.spec.predicted
-        whose = [[*targets, name].index(name) for name in (lag.column.name for lag in self._layout.lags)]
+        (runs, k), places, targets = (
+            errors.shape,
+            self._step_places,
+            self._series.design.spec.predicted,
+        )
+        whose = [
+            k if lag.is_age else [*targets, lag.column.name].index(lag.column.name)
+            for lag in self._layout.lags
+        ]
         strays = np.zeros((len(places) + 1, k + 1, runs))  # the last of each stays 0
 
         def strayed(slopes: Array, own: Places, step: int) -> Array:
@@ -82,11 +89,13 @@ class Ahead:
             return np.asarray(carried + np.roll(errors, -step, axis=0).T)
 
         nudges = _NUDGE * np.append(np.abs(errors).mean(axis=0), 0.0)[whose]
-        steps = self._lagged(self._steps.only(slice(len(places))), places)
+        steps = self._lagged_steps(slice(len(places)))
         for step, slopes in enumerate(self._slopes(steps, nudges, k)):
             strays[step, :k] = strayed(slopes, places[step], step)
         for row, slopes in zip(far, self._slopes(self.inputs.only(far), nudges, k), strict=True):
-            margins[row] = margins_among(strayed(slopes, self._places[row], self._firsts[row]).T, level)
+            margins[row] = margins_among(
+                strayed(slopes, self._places[row], self._firsts[row]).T, level
+            )
         return margins[self.is_whole]
 
     def _grid(self, instants: Array, is_on_grid: bool) -> tuple[Times, Mask]:
@@ -94,7 +103,9 @@ class Ahead:
         spacing, latest = self._series.design.spacing, self._series.latest.instants[0]
         if not (is_on_grid and spacing.step):
             horizon = spacing.horizon or 1
-            reach = seconds_in(horizon) if isinstance(horizon, str) else (horizon - 1) * spacing.step
+            reach = (
+                seconds_in(horizon) if isinstance(horizon, str) else (horizon - 1) * spacing.step
+            )
             return self._series.next_times(0), instants > latest + reach + spacing.slack
         most = min(MAX_STEPS_AHEAD * max(1, spacing.rows_in(spacing.horizon)), MAX_RECENT_ROWS)
         wanted = math.ceil((instants.max(initial=latest) - latest) / spacing.step) + 1
@@ -107,27 +118,39 @@ class Ahead:
         rows = np.flatnonzero(np.append(times, np.inf)[self._firsts] <= instants + slack)
         rows_at = np.full(len(times), -1)
         rows_at[self._firsts[rows]] = rows
-        np.maximum.at(times, self._firsts[rows], instants[rows])  # or a row would follow its own step
+        np.maximum.at(
+            times, self._firsts[rows], instants[rows]
+        )  # or a row would follow its own step
         columns = {name: np.append(each, np.nan)[rows_at] for name, each in inputs.columns.items()}
         usable = np.append(rows_at, -1).argmin() if self._series.design.needs else len(times)
-        return replace(inputs, size=len(times), columns=columns, clocks=grid.clocks), times, int(usable)
+        return (
+            replace(inputs, size=len(times), columns=columns, clocks=grid.clocks),
+            times,
+            int(usable),
+        )
 
     def _take_steps(self) -> None:
         """As many at a time as need none of each other."""
-        places, targets, kept = self._step_places, self._series.design.spec.predicted, list(self._series.known.depths)
+        places, targets, kept = (
+            self._step_places,
+            self._series.design.spec.predicted,
+            list(self._series.known.depths),
+        )
         lagged = [j for j, target in enumerate(targets) if target in kept]
         columns = [kept.index(targets[j]) for j in lagged]
         reaches, done = np.maximum.accumulate(places.max(axis=1) - self._known), 0
         while done < len(places):
             some = slice(done, done := int(reaches.searchsorted(done)))
-            inputs = self._lagged(self._steps.only(some), places[some])
+            inputs = self._lagged_steps(some)
             if not domains.are_whole(inputs, self._layout).all():
                 return
             predictions = self._predict(self._layout.matrix(inputs))
-            self._values[self._known :][some, columns] = predictions[:, lagged]
+            self._every.values[self._known :][some, columns] = predictions[:, lagged]
 
-    def _lagged(self, inputs: Inputs, places: Places) -> Inputs:
-        return inputs.with_lags(self._layout.lags, self._values[places, self._columns])
+    def _lagged_steps(self, some: slice) -> Inputs:
+        lags = self._layout.lags
+        found = self._every.read(self._step_places[some], self._times[some], lags)
+        return self._steps.only(some).with_lags(lags, found)
 
     def _slopes(self, inputs: Inputs, nudges: Array, targets: int) -> Array:
         """How far each prediction moves with each lag: rows × lags × targets."""

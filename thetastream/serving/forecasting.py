@@ -32,7 +32,9 @@ class Forecaster:
     def features(self, rows: Aligned) -> tuple[Features, list[Refusal]]:
         """With no `time`, each row is the next."""
         (values, notes), spacing = self.design.values_of(rows), self.design.spacing
-        instants = rows.times.instants if rows.times else np.full(len(rows), float(self.design.rows))
+        instants = (
+            rows.times.instants if rows.times else np.full(len(rows), float(self.design.rows))
+        )
         inputs = self.design.inputs_of(values)
         ahead = Ahead(self.series, self.predict, inputs, instants, spacing.slack < spacing.step)
         column, refused = [*self.design.spec.time, ""][0], np.flatnonzero(~ahead.is_whole).tolist()

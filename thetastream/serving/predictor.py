@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -16,8 +16,8 @@ from thetastream.design.spec import RowSpec
 from thetastream.errors import InputError, NoDataError
 from thetastream.ingest.frames import as_records, as_rows, gather
 from thetastream.ingest.rows import Rows
-from thetastream.ingest.table import Places, Table
-from thetastream.schemas.documents import Rejection, Snapshot
+from thetastream.ingest.table import Table
+from thetastream.schemas.documents import Snapshot
 from thetastream.serving.features import Explanation, Features, Forecast, Interval
 from thetastream.serving.formula import Formula
 
@@ -37,7 +37,10 @@ class Predictor:
         self._cautions = [] if model.pinned else model.warnings_of("diverged", "untrained")
         design = Design.of(model.design, replace(spec, targets=[], features=None, bounds={}))
         self._design = design.for_predicting
-        self._uses_every_column = model.settings.features is None and design.columns == self._design.columns
+        self.has_lags = design.has_lags
+        self._uses_every_column = (
+            model.settings.features is None and design.columns == self._design.columns
+        )
 
     @cached_property
     def formula(self) -> Formula:
@@ -54,7 +57,7 @@ class Predictor:
 
     def forecast(self, steps: int, level: float | None = None) -> Forecast:
         """The series' next times. It has bounds if a level is given."""
-        if not (self._forecaster and (self.model.settings.time or self._design.has_lags)):
+        if not (self._forecaster and (self.model.settings.time or self.has_lags)):
             raise InputError("a forecast needs terms and time: configure time, and terms=auto")
         times, features = self._forecaster.next_features(steps)
         if level is None:
@@ -76,7 +79,7 @@ class Predictor:
 
     def predict_plain(self, record: Any) -> dict[str, float] | None:
         """The quick way for one row, or None if it needs `check`."""
-        is_plain = not (self._cautions or self._design.spec.na or self._design.spec.uses)
+        is_plain = not (self._cautions or self._design.spec.na or self._forecaster)
         sums = self.formula.sums(record) if is_plain else None
         return sums and {target: float(self._loss.link(h)) for target, h in sums.items()}
 
@@ -114,7 +117,7 @@ class Predictor:
 
     def check(self, rows: Rows) -> Features:
         usable, refusals = self._design.check(rows)
-        if self._forecaster and self._design.has_lags:
+        if self._forecaster and self.has_lags:
             features, unlagged = self._forecaster.features(usable)
         else:
             X, notes = self._design.encode(usable)
@@ -125,7 +128,7 @@ class Predictor:
 
     @cached_property
     def _forecaster(self) -> "Forecaster | None":
-        if not self._design.spec.uses:
+        if self._design.formula is None:
             return None
         from thetastream.serving.forecasting import Forecaster  # plain models do without it
 
@@ -136,9 +139,10 @@ class Predictor:
         if not isinstance(self._margins, RecentErrors):
             return self._margins(features.X, level)
         if rank_at(level, count := len(errors := self._margins.latest)) >= count:
+            needed = f"needs the errors of {math.ceil(level / (1 - level) - 1e-9):,} rows"
             raise InputError(
-                f"a {100 * level:g}% interval needs the errors of {math.ceil(level / (1 - level) - 1e-9):,} "
-                f"rows; the model has those of the last {count}, and keeps {KEPT}"
+                f"a {100 * level:g}% interval {needed}, each predicted before it was learned; "
+                f"the model has {count}, and keeps {KEPT}"
             )
         return (features.margins or margins_among)(errors, level)
 

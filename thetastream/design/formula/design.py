@@ -27,6 +27,8 @@ from thetastream.ingest.rows import Refusal, Rows
 from thetastream.ingest.table import Mask, Places
 from thetastream.schemas.design import DesignDocument
 
+_LONGEST_DELAY = 5000  # so many errors wait to count in the coverage, at most
+
 
 @dataclass(frozen=True, eq=False)
 class FormulaDesign(Design):
@@ -49,16 +51,8 @@ class FormulaDesign(Design):
         own, spec = document["formula"], design.spec
         products, plan = resolved(own["text"], design.terms, spec), Plan.of(own["plan"])
         layout = Layout(products, plan, spec.intercept, design.features, own["baselines"])
-        state = own["counts"], own["rows"], own["unlagged"]
-        return cls(
-            spec,
-            design.terms,
-            design.features,
-            design.classes,
-            layout,
-            Recent.of(own["recent"]),
-            *state,
-        )
+        counts: Any = {name: own[name] for name in ("counts", "rows", "unlagged")}
+        return replace(design, layout=layout, recent=Recent.of(own["recent"]), **counts)._keeping()
 
     def _document(self) -> dict[str, Any]:
         layout, counts = (
@@ -85,8 +79,8 @@ class FormulaDesign(Design):
         return {name: places for name, (_, places) in self.layout.groups.items() if len(places)}
 
     @property
-    def shrinkage(self) -> Array | None:
-        return self.layout.shrinkage if self.layout.is_shrunk else None
+    def shrinkage(self) -> Array | float:
+        return self.layout.shrinkage if self.layout.is_shrunk else 0.0
 
     @property
     def has_lags(self) -> bool:
@@ -95,8 +89,14 @@ class FormulaDesign(Design):
     @cached_property
     def needs(self) -> list[str]:
         """The columns, apart from the time, of which a row's own value is used."""
-        columns = (each.column if isinstance(each, LevelsOf) else each for each in self.layout.factors)
+        columns = (
+            each.column if isinstance(each, LevelsOf) else each for each in self.layout.factors
+        )
         return list(dict.fromkeys(each.name for each in columns if isinstance(each, Column)))
+
+    @property
+    def late_rows(self) -> int:
+        return self.recent.late * self.has_lags
 
     @property
     def passed_over(self) -> int:
@@ -115,6 +115,10 @@ class FormulaDesign(Design):
     def spacing(self) -> Spacing:
         return Spacing(self.layout.plan.cadence, self.spec.horizon)
 
+    @property
+    def delay(self) -> int:
+        return min(max(1, self.spacing.rows_in(self.spec.horizon)), _LONGEST_DELAY)
+
     @cached_property
     def for_predicting(self) -> "FormulaDesign":
         """A column may be left out if the row's own value of it is not used."""
@@ -127,9 +131,7 @@ class FormulaDesign(Design):
             for term in self.terms
             if term.column in self.inputs
         ]
-        return replace(
-            self, terms=terms, spec=self.spec if needs_time else replace(self.spec, time=[])
-        )
+        return replace(self, terms=terms)
 
     def check(self, rows: Rows) -> tuple[Aligned, list[Refusal]]:
         usable, refusals = super().check(rows)
@@ -202,18 +204,12 @@ class FormulaDesign(Design):
         _, inputs, is_whole = self.lagged(self.values_of(rows)[0])
         return self.layout.matrix(inputs.only(is_whole)), rows.places[is_whole]
 
-    def continuing(self, latest: Design) -> Self:
-        if not isinstance(latest, FormulaDesign):
-            return self
-        return replace(self, recent=latest.recent.keeping(self.recent.depths), rows=latest.rows)
-
     def examples_of(self, batches: Iterable[Aligned]) -> Iterator[Examples]:
         starts = ((rows, at) for rows in batches for at in range(0, len(rows), ROWS_AT_ONCE))
         return super().examples_of(rows.only(slice(at, at + ROWS_AT_ONCE)) for rows, at in starts)
 
     def rewound(self) -> Self:
-        recent = Recent.start(self.layout.lags, self.spacing, self.spec.targets)
-        return replace(super().rewound(), recent=recent, counts={}, rows=0, unlagged=0)
+        return replace(super().rewound(), recent=Recent(), counts={}, rows=0, unlagged=0)._keeping()
 
     def planned(self, plan: Plan) -> Self:
         """Ready for its rows' values again. It goes on keeping any column that a pin may need."""
@@ -240,9 +236,7 @@ class FormulaDesign(Design):
         text = spec.uses.formula.text if spec.uses.formula else old.plan.chosen or "."
         terms, products = fitted(text, spec.with_needed(terms), spec)
         layout = Layout.of(products, old.plan, spec.intercept).with_parts_of(old)
-        start = Recent.start(layout.lags, self.spacing, spec.targets)
-        recent = self.recent.keeping(start.depths)
-        return replace(self, spec=spec, terms=terms, recent=recent)._laid_out(layout)
+        return replace(self, spec=spec, terms=terms)._laid_out(layout)._keeping()
 
     def map_from(self, old: Design) -> FeatureMap:
         blends = self._translation(old).blends()
@@ -282,6 +276,11 @@ class FormulaDesign(Design):
             and isinstance(own := self.terms[j], Levels)
         }
         return Translation(getattr(old, "layout", Layout([])), self.layout, levels)
+
+    def _keeping(self) -> Self:
+        """The values that its lags need."""
+        start = Recent.start(self.layout.lags, self.spacing, self.spec.predicted)
+        return replace(self, recent=self.recent.keeping(start.depths))
 
     def _laid_out(self, layout: Layout) -> Self:
         return replace(self, layout=layout, features=layout.features)

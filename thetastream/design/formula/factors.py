@@ -237,6 +237,7 @@ class Lag(Scalar, usage="lag(y, 1) or lag(y, 24h)"):
     column: Column
     back: int | str
     bridges_gaps: ClassVar[bool] = False
+    is_age: ClassVar[bool] = False  # it gives how long before that was, in seconds
 
     def __post_init__(self) -> None:
         if isinstance(self.back, int) and self.back > MAX_RECENT_ROWS:

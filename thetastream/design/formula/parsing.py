@@ -8,7 +8,7 @@ from typing import Any
 
 from lark import Lark, Token, UnexpectedInput
 
-from thetastream.design.formula import calendar, curves  # noqa: F401  (they add their functions)
+from thetastream.design.formula import calendar, curves, history  # noqa: F401  (they add their functions)
 from thetastream.design.formula.factors import BARE_NAME, Column, Factor, LevelsOf, Scalar
 from thetastream.design.formula.products import Product
 from thetastream.errors import InputError, suggestion

@@ -113,8 +113,14 @@ class Recent:
         self, times: Array, columns: Mapping[str, Array], lags: Sequence[Lag], spacing: Spacing
     ) -> tuple["Recent", Array]:
         """With these rows, and their lags: rows × lags, with NaN where one is not known."""
-        values = np.reshape([columns[name] for name in self.depths], (len(self.depths), len(times))).T
-        recent, found, deepest = self, [np.empty((0, len(lags)))], max(self.depths.values(), default=_FEWEST)
+        values = np.reshape(
+            [columns[name] for name in self.depths], (len(self.depths), len(times))
+        ).T
+        recent, found, deepest = (
+            self,
+            [np.empty((0, len(lags)))],
+            max(self.depths.values(), default=_FEWEST),
+        )
         turns = np.flatnonzero(np.diff(times) < 0) + 1
         for start, end in pairwise([0, *turns.tolist(), len(times)] if len(times) else []):
             run, known = times[start:end], recent.times
@@ -142,12 +148,19 @@ class Recent:
         self, times: Array, lags: Sequence[Lag], spacing: Spacing, counts: Places | int
     ) -> Array:
         """`counts` says how many times were known when each row came."""
-        places, columns = self.places_of(times, lags, spacing, counts)
-        return np.where(places >= 0, self.values[places, columns], np.nan)
+        return self.read(self.places_of(times, lags, spacing, counts), times, lags)
+
+    def read(self, places: Places, times: Array, lags: Sequence[Lag]) -> Array:
+        if not len(self.times):
+            return np.full(places.shape, np.nan)
+        found = self.values[places, [self._columns[lag.column.name] for lag in lags]]
+        for j in (j for j, lag in enumerate(lags) if lag.is_age):
+            found[:, j] = times - self.times[places[:, j]]
+        return np.where(places >= 0, found, np.nan)
 
     def places_of(
         self, times: Array, lags: Sequence[Lag], spacing: Spacing, counts: Places | int
-    ) -> tuple[Places, list[int]]:
+    ) -> Places:
         """Where each row's lags are among the values, or -1."""
         before, latest = spacing.usable(self.times, times)
         places, found = np.empty((len(lags), len(times)), np.int64), dict[object, Places]()
@@ -159,7 +172,7 @@ class Recent:
                 at = np.where(at < oldest, latest, at) if lag.bridges_gaps else at
                 found[key] = np.where(at < oldest, -1, at)
             places[j] = found[key]
-        return places.T, [self._columns[lag.column.name] for lag in lags]
+        return places.T
 
     def _wanted(
         self, lag: Lag, times: Array, before: Places, latest: Places, spacing: Spacing
@@ -169,7 +182,9 @@ class Recent:
         wanted = times - (lag.seconds or 0.0)
         at = np.minimum(self.times.searchsorted(wanted + spacing.jitter, "right") - 1, latest)
         return (
-            at if lag.bridges_gaps else np.where(wanted - self.times[at] <= spacing.slack, at, -1)
+            at
+            if lag.bridges_gaps
+            else np.where(wanted - np.append(self.times, 0)[at] <= spacing.slack, at, -1)
         )
 
     @cached_property

@@ -1,27 +1,28 @@
 """Fitting a formula to the columns that the rows turn out to have."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from thetastream.design.formula.factors import Column, Factor, LevelsOf
 from thetastream.design.formula.parsing import Formula, Vocabulary
 from thetastream.design.formula.products import Product, columns_in
-from thetastream.design.formula.uses import Uses
 from thetastream.design.levels import Levels
 from thetastream.design.spec import RowSpec
 from thetastream.design.terms import LeftOut, Number, Term, Time, Undecided, Unused
 from thetastream.ingest.names import find_columns, plain
 
 
-def factor_of(term: Term, uses: Uses) -> Factor:
+def factor_of(term: Term, marked: Container[str]) -> Factor:
+    """`marked` has the columns that are written as levels(x)."""
     if isinstance(term, Levels):
-        return LevelsOf(Column(term.column), is_bare=plain(term.column) not in uses.levels)
+        return LevelsOf(Column(term.column), is_bare=plain(term.column) not in marked)
     return Column(term.column)
 
 
-def resolved(text: str, terms: Sequence[Term], spec: RowSpec) -> list[Product]:
+def resolved(
+    text: str, terms: Sequence[Term], spec: RowSpec, marked: Container[str] = ()
+) -> list[Product]:
     """With the columns' own spellings and kinds."""
-    assert spec.uses
-    factors = [*(factor_of(term, spec.uses) for term in terms), *map(Column, spec.predicted)]
+    factors = [*(factor_of(term, marked) for term in terms), *map(Column, spec.predicted)]
     names = [*(term.column for term in terms), *spec.predicted]
     known = dict(zip(names, factors, strict=True))
 
@@ -42,7 +43,7 @@ def fitted(text: str, terms: Sequence[Term], spec: RowSpec) -> tuple[list[Term],
         else term
         for term in terms
     ]
-    products = resolved(text, terms, spec)
+    products = resolved(text, terms, spec, spec.uses.levels)
     if spec.uses.formula:
         used = columns_in(products) | {
             term.column for term in terms if spec.dates_rows(term.column)

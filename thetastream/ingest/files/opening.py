@@ -21,6 +21,7 @@ def open_table(
         "targets": tables.targets,
         "features": [_column(name, "features", tables) for name in asked.features or ()],
         "categorical": [_column(name, "categorical", tables) for name in asked.categorical],
+        "time": [_column(name, "time", tables) for name in asked.time],
         "bounds": {_column(name, "bounds", tables): ends for name, ends in asked.bounds.items()},
     }
     others = {name: value for name, value in options.items() if name not in reading}

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from thetastream.core.examples import Examples
 from thetastream.core.inference import Margins
+from thetastream.core.recent_errors import RecentErrors
 from thetastream.core.retention import Window
 from thetastream.core.timed_window import TimedWindow
 from thetastream.design.spec import RowSpec
@@ -52,6 +53,7 @@ def dump(model: Model) -> Parts:
     index = " ".join([*parts, *(f"chunk:{n}" for n in list(chunks)[:1])]).encode()
     parts |= {"format": b"%d" % stored.FORMAT, "state": encode(state), "index": index}
     parts |= {f"chunk:{n}": encoded_once(chunk) for n, chunk in chunks.items()}
+    parts |= {f"held:{n}": encoded_once(rows) for n, rows in enumerate(model.learner.held)}
     parts |= {f"{VERSION_PART}{version}": data for version, data in history.documents.items()}
     parts |= {f"{MARGINS_PART}{n}": encoded_once(each) for n, each in history.margins.items()}
     if voting:
@@ -80,6 +82,9 @@ def load_state(parts: Mapping[str, bytes]) -> stored.Model:
 def load(name: str, parts: Mapping[str, bytes]) -> Model:
     state = load_state(parts)
     chunks = {n: decode(data, stored.Chunk) for n, data in _numbered("chunk:", parts).items()}
+    state.learner.held = [
+        decode(data, stored.Examples) for data in _numbered("held:", parts).values()
+    ]
     provisional = None
     if state.refused_in_vote:
         start = _learner(*decode(parts["start"], stored.Start))
@@ -105,17 +110,21 @@ def load(name: str, parts: Mapping[str, bytes]) -> Model:
     )
 
 
+def load_learner(state: stored.Model, pooled: bool = True) -> Learner:
+    """The one that θ belongs to, or else the model's own, without the rows that it keeps whole."""
+    return _learner(state.pool.learner if state.pool and pooled else state.learner, None)
+
+
 def load_dataset(state: stored.Model, pooled: bool = True) -> Dataset:
-    """The dataset that θ belongs to, or else the model's own, without the rows of any window."""
-    return _learner(state.pool.learner if state.pool and pooled else state.learner, None).dataset
+    return load_learner(state, pooled).dataset
 
 
 def load_producers(state: stored.Model) -> Producers:
     return Producers(state.producers.senders, state.producers.files)
 
 
-def load_margins(data: bytes) -> Margins:
-    margins: Margins = loaded(decode(data, stored.Margins))
+def load_margins(data: bytes) -> Margins | RecentErrors:
+    margins: Margins | RecentErrors = loaded(decode(data, stored.Margins | stored.RecentErrors))
     return margins
 
 
@@ -133,7 +142,8 @@ def _stored_learner(learner: Learner, parts: Parts | None, prefix: str = "") -> 
     return stored.Learner(
         *(learner.settings, dataset, learner.theta, learner.thresholds),
         *(to_stored(learner.scores), to_stored(learner.watch), learner.drifts),
-        *(to_stored(learner.descent), learner.findings),
+        *(to_stored(learner.descent), learner.findings, to_stored(learner.errors)),
+        list(map(to_stored, learner.held)) if parts is None else [],
     )
 
 

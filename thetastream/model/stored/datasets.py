@@ -86,7 +86,10 @@ def load(dataset: Any, spec: RowSpec, chunks: dict[int, format2.Chunk] | None) -
     """Without its chunks, a window is known by its summary alone."""
     summary, latest, oldest = loaded((dataset.summary, dataset.latest, dataset.oldest))
     aging = loaded(dataset.clock) or Aging(dataset.half_life)
-    retained = summary and RunningSummary(summary, latest, aging, dataset.settled_at)
+    design = Design.of(dataset.design, spec)
+    retained = summary and RunningSummary(
+        summary, latest, aging, dataset.settled_at, design.is_shrunk
+    )
     if dataset.window_size and chunks is None:
         rows = Examples.join([dense(oldest, latest.X.shape[1]), latest]) if oldest else latest
         retained = RunningSummary(summary, rows[len(rows) - dataset.loose_rows :])
@@ -96,7 +99,7 @@ def load(dataset: Any, spec: RowSpec, chunks: dict[int, format2.Chunk] | None) -
         retained = Window.of(dataset.window_size, loaded(chunks), latest)
     counts = aging, dataset.window_size, dataset.rows, dataset.departed
     rest = loaded((dataset.refused, dataset.traffic, dataset.suspects, dataset.in_window))
-    return Dataset(Design.of(dataset.design, spec), retained, *counts, *rest)
+    return Dataset(design, retained, *counts, *rest)
 
 
 def _pages(rows: Examples, end: int, prefix: str) -> dict[str, bytes]:

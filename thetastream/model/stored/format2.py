@@ -4,9 +4,10 @@ A model's state is a hash of parts, so that a commit writes only those that chan
 
     format, consumed   numbers, as text            position     Position
     state              Model                       version:N    a saved document, as JSON
-    chunk:N            Chunk, of a window          margins:N    Margins, of that version
+    chunk:N            Chunk, of a window          margins:N    its Margins or RecentErrors
     start              Start, of an open vote      id:ID        PendingRow, as JSON
     step:N             Rows, Configured, Trained   commit_times [count, seconds], as JSON
+    held:N             Examples: the values of the rows that plans are made from
     document_end       the published document, from its `design` on
     index              the parts that a reader of `state` needs with it, between spaces
     design, summary, latest:N, older:N   what a Dataset names; with "pool:" in front, its pool's
@@ -151,6 +152,12 @@ class DriftWatch(Struct):
     state: Array
 
 
+class RecentErrors(Struct, tag=True):
+    errors: Array
+    hits: Array
+    recent_hits: Array
+
+
 class Findings(Struct, frozen=True):
     rows: int  # as of which they hold
     least: float | None
@@ -168,6 +175,8 @@ class Learner(Struct):
     drifts: list[Drift]
     descent: WarmUp | Adaptive | Textbook | Scaled | None
     findings: Findings | None = None
+    errors: RecentErrors | None = None
+    held: list[Examples] = []  # unless they are parts
 
 
 class Pool(Struct):
@@ -207,7 +216,7 @@ class Model(Struct):
     gap_at: str = "0-0"
 
 
-class Margins(Struct):
+class Margins(Struct, tag=True):
     mean: Array
     whitener: Array
     weight: float

@@ -12,6 +12,7 @@ from thetastream.core.aging import Clock
 from thetastream.core.drift import DriftWatch
 from thetastream.core.examples import Examples
 from thetastream.core.inference import Margins
+from thetastream.core.recent_errors import RecentErrors
 from thetastream.core.scaler import Scaled
 from thetastream.core.scores import Scores
 from thetastream.core.sparse import arrays_of, is_sparse, matrix
@@ -35,7 +36,7 @@ _STORED_AS = {
     for kinds in (
         (Examples, Tally, Adaptive, Textbook, Scaled, Scores, DriftWatch, Learner),
         (WarmUp, Producers, Text, Table, Origins, Rows, Configured, Trained),
-        (Traffic, Suspect, Margins, Clock),
+        (Traffic, Suspect, Margins, Clock, RecentErrors),
     )
     for kind in kinds
 }

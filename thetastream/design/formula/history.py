@@ -1,0 +1,1 @@
+"""The factors that sum up a column's recent values."""
