@@ -35,7 +35,7 @@ class Backtest:
     def scored(self, last: int | None = None) -> Mask:
         """The rows that the model and every baseline answered: all, or among the last so many."""
         answers = [self.predictions, *self.baselines.values()]
-        scored: Mask = ~np.isnan(answers).any(axis=(0, 2))
+        scored = np.asarray(~np.isnan(answers).any(axis=(0, 2)))
         scored[: -(last or len(scored))] = False
         return scored
 

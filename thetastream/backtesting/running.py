@@ -1,6 +1,6 @@
 """Going through the rows as a worker would, and predicting each before its time comes."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -28,6 +28,7 @@ from thetastream.model.learning import concluded, counting, learn_checked, new_l
 from thetastream.model.modes import mode_of
 from thetastream.model.provisional import after_vote
 from thetastream.model.state import Model
+from thetastream.schemas.documents import Rejection
 from thetastream.schemas.options import LearningOptions, Settings, usual_mode
 
 Progress = Callable[[int, int], None]  # the rows done, and all of them
@@ -68,7 +69,7 @@ def _run(
 ) -> Backtest:
     settings = Settings.parse(options.model_dump(include=set(LearningOptions.model_fields)))
     learner, pieces = new_learner(settings), list(source)
-    learner, checked, rejections = after_vote(learner, pieces), [], []
+    learner, checked, rejections = after_vote(learner, pieces), [], list[Rejection]()
     for piece in pieces:
         usable, refusals = learner.design.check(piece)
         refused = piece.origins.locate(refusals)
@@ -85,9 +86,7 @@ def _run(
 
     predictions = np.full(rows.targets.shape, np.nan)
     with own_threads():
-        for learner, done in _in_turn(learner, rows, known, options.every, predictions):  # noqa: B020
-            if on_progress:
-                on_progress(done, len(rows))
+        learner = _in_turn(learner, rows, known, options.every, predictions, on_progress)
     margins, answered = predictions * np.nan, ~np.isnan(predictions).any(axis=1)
     if not learner.objective.loss.is_yes_no:
         errors, delay = (rows.targets - predictions)[answered], spacing.rows_in(settings.horizon)
@@ -102,14 +101,19 @@ def _run(
 
 
 def _in_turn(
-    learner: Learner, rows: Aligned, known: Places, every: int | None, predictions: Array
-) -> Iterator[tuple[Learner, int]]:
+    learner: Learner,
+    rows: Aligned,
+    known: Places,
+    every: int | None,
+    predictions: Array,
+    on_progress: Progress | None,
+) -> Learner:
     """Fills in the predictions. Row i may be predicted from the first `known[i]` alone."""
     by_row = mode_of(learner.settings).steps_by_row and not learner.settings.horizon
     start = 0
     while start < len(rows):
         width = 3 * len(learner.design.features) // 2
-        end = start + (every or max(1, min(start // 4, max(width, start // 100))))
+        end = start + (every or max(1, min(start // 4, max(width, start // 25))))
         due = np.flatnonzero((known >= start) & (known < end))
         if len(due) and learner.dataset.rows:
             X, places = learner.dataset.published_design.in_turn(
@@ -129,7 +133,10 @@ def _in_turn(
         if by_row and start and sum(map(len, noted.predictions)) == len(own):
             is_next = known[own] == own
             predictions[own[is_next]] = np.concatenate(noted.predictions)[is_next]
-        yield learner, (start := end)
+        if on_progress:
+            on_progress(end, len(rows))
+        start = end
+    return learner
 
 
 @dataclass(frozen=True)
