@@ -2,34 +2,41 @@
 
 from dataclasses import replace
 
-import numpy as np
-
+from thetastream.core.evidence import tuned
 from thetastream.design.choosing.sample import Sample
-from thetastream.design.formula.curves import Curve
-from thetastream.design.formula.factors import Column, Lag, Last, Scalar
+from thetastream.design.choosing.selection import selected
+from thetastream.design.choosing.trial import Trial
 from thetastream.design.formula.plan import Plan
-from thetastream.design.formula.products import Product, factors_in, written
+from thetastream.design.formula.products import Product, written
+
+_TUNING_STEPS = 6
 
 
 def choice_counts(most: int, has_time: bool) -> list[int]:
     """The numbers of rows at which a choice is made, in order."""
-    return [2**power for power in range(most.bit_length())]
+    doubling = [2**power for power in range(most.bit_length())]
+    between = [] if has_time else [count * 3 // 2 for count in doubling[4:]]
+    return sorted(count for count in doubling + between if count <= most)
 
 
 def choose(sample: Sample, products: list[Product] | None, plan: Plan) -> Plan:
-    """`plan` has the cadence and the origin. With no products, they are chosen too."""
+    """`plan` has the cadence and the origin. With no products, they are chosen too.
+
+    Tuning is told nothing of the search but its formula, so pasting that back gives the same model.
+    """
     if products is None:
-        products = [Product((each,)) for each in sample.columns]
-        products += (Product((Last(Column(y), 1),)) for y in sample.targets * sample.has_time)
+        products = selected(sample)
         plan = replace(plan, chosen=written(products))
-    factors = list(factors_in(products))
-    inputs = sample.with_lags([each for each in factors if isinstance(each, Lag)])
-    numbers = {each.id: each.values(inputs) for each in factors if isinstance(each, Scalar)}
-    numbers = {name: x[~np.isnan(x)] for name, x in numbers.items() if not np.isnan(x).all()}
-    curves = [each for each in factors if isinstance(each, Curve) and each.of.id in numbers]
-    return replace(
-        plan,
-        knots={each.id: each.knots(numbers[each.of.id]) for each in curves},
-        centres={name: float(x.mean()) for name, x in numbers.items()},
-        penalties={each.id: 1.0 for each in products if each.is_shrunk},
-    )
+    trial = Trial.of(sample, products)
+    knots, centres = trial.features.knots, trial.features.centres
+    return replace(plan, knots=knots, centres=centres, penalties=_penalties(trial, products))
+
+
+def _penalties(trial: Trial, products: list[Product]) -> dict[str, float]:
+    if not any(each.is_shrunk for each in products) or not trial.size:
+        return {each.id: 1.0 for each in products if each.is_shrunk}
+    ridge = tuned(trial.ridge(products), trial.run, _TUNING_STEPS)
+    # A term that has not varied yet has no scale to be judged by.
+    amounts = trial.weight * ridge.penalties
+    amounts[ridge.blocks.mean_squares <= 1e-30] = 1.0
+    return {p.id: each for p, each in zip(products, amounts.tolist(), strict=True) if p.is_shrunk}

@@ -1,0 +1,105 @@
+"""What a series' past and its calendar offer to `auto`."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from thetastream.design.choosing.sample import Sample
+from thetastream.design.formula.calendar import (
+    DAY,
+    HOUR,
+    YEAR,
+    Hour,
+    Month,
+    Trend,
+    Weekday,
+    Weekend,
+    Yearly,
+)
+from thetastream.design.formula.factors import Change, Column, Factor, Last
+from thetastream.schemas.limits import MAX_RECENT_ROWS
+
+WEEK = 7 * DAY
+_NEAR_ROWS = (2, 3, 4, 6, 12)
+_MOST_TARGETS, _MOST_COLUMNS = 4, 40  # that have their pasts looked into
+_CYCLES = 3  # that must have been seen, for a cycle to be offered
+
+
+def offered_by_time(sample: Sample) -> list[Factor]:
+    """The past is offered as changes, so that shrinking them leaves the last value."""
+    span = float(np.subtract(*np.quantile(sample.instants, [0.99, 0.01])))
+    factors = list(_calendar(sample.spacing.step, span))
+    for place, name in enumerate(sample.targets[:_MOST_TARGETS]):
+        factors += _near(Column(name), len(sample.Y))
+        factors += _by_duration(Column(name), sample, span)
+        factors += _by_rows(Column(name), sample, _cycle(sample, place))
+    numbers = [each for each in sample.columns if isinstance(each, Column)]
+    factors += (Change(each, Last(each, 1)) for each in numbers[:_MOST_COLUMNS])
+    return list(dict.fromkeys(factors))
+
+
+def _calendar(step: float, span: float) -> Iterator[Factor]:
+    if step < DAY and span >= 2 * DAY:
+        yield Hour()
+    if step < WEEK and span >= WEEK:
+        yield from (Weekend(), Weekday())
+    if step < YEAR / 2 and span >= 1.5 * YEAR:
+        yield from (Yearly(), Month())
+    if step >= DAY or span >= 1.5 * YEAR:
+        yield Trend()
+
+
+def _near(y: Column, rows: int) -> Iterator[Factor]:
+    for back in _NEAR_ROWS:
+        if _CYCLES * back <= rows:
+            yield Change(Last(y, back), Last(y, back - 1 if back < 4 else 1))
+
+
+def _by_duration(y: Column, sample: Sample, span: float) -> Iterator[Factor]:
+    """A day or a week ago: how the target stood, and how it moved over the horizon up to then."""
+    step = sample.spacing.step
+    ahead = step * sample.spacing.rows_in(sample.spacing.horizon)
+    for cycle in (HOUR, DAY, WEEK):
+        if not 2 * step <= cycle <= step * MAX_RECENT_ROWS / 10 or (cycle == HOUR and step > 300):
+            continue
+        nearest = math.ceil(ahead / cycle) * cycle
+        for back in (nearest, nearest + cycle):
+            if _CYCLES * back <= span:
+                then = Last(y, _duration(back))
+                yield Change(then, Last(y, _duration(back + ahead)))
+                if back > ahead:
+                    yield Change(then, Last(y, 1))
+                if back == nearest and back - step > ahead:
+                    yield Change(Last(y, _duration(back - step)), then)
+
+
+def _by_rows(y: Column, sample: Sample, cycle: int) -> Iterator[Factor]:
+    """The same for a cycle of so many rows, which `last` counts back from the horizon."""
+    if cycle:
+        ahead = sample.spacing.rows_in(sample.spacing.horizon)
+        back = -ahead % cycle + 1
+        yield Change(Last(y, back), Last(y, back + ahead))
+        if back > 1:
+            yield Change(Last(y, back), Last(y, 1))
+
+
+def _cycle(sample: Sample, target: int) -> int:
+    """The rows in a year, if few; or else those after which changes repeat, if not whole days."""
+    step, changes = sample.spacing.step, np.diff(sample.Y[:, target])
+    if WEEK <= step <= YEAR / 2:
+        return round(YEAR / step) if len(changes) >= 2 * YEAR / step else 0
+    if len(changes) < 30:
+        return 0
+    power = np.abs(np.fft.rfft(changes - changes.mean(), 2 * len(changes))) ** 2
+    likeness = np.fft.irfft(power)[: len(changes) // _CYCLES]
+    rows = 5 + int(likeness[5:].argmax())
+    is_clear = likeness[rows] > likeness[0] * max(0.1, 5 / len(changes) ** 0.5)
+    return rows if is_clear and (rows * step) % DAY else 0
+
+
+def _duration(seconds: float) -> str:
+    units = {"d": DAY, "h": HOUR, "min": 60, "s": 1, "ms": 0.001}
+    whole = round(seconds * 1000)
+    unit = next(name for name, size in units.items() if whole % round(size * 1000) == 0)
+    return f"{whole // round(units[unit] * 1000)}{unit}"

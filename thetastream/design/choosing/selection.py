@@ -1,0 +1,49 @@
+"""The formula of `auto`: a simple start, what a search adds, and a check that it was worth it."""
+
+from dataclasses import replace
+
+from thetastream.design.choosing.history import offered_by_time
+from thetastream.design.choosing.sample import Sample
+from thetastream.design.choosing.search import Search
+from thetastream.design.choosing.trial import Trial
+from thetastream.design.formula.factors import Column, Factor, Last
+from thetastream.design.formula.products import Product
+
+_FEWEST_ROWS = 16
+_ROWS_PER_FREE_WEIGHT = 5
+_MOST_FREE_LEVELS = 32
+_WIDEST_START = 1000
+_SERIES_ROOM, _TABLE_ROOM = 300, 600  # features, besides those of the start
+_LEAST_IMPROVEMENT = 0.005  # in the squared error
+
+
+def selected(sample: Sample) -> list[Product]:
+    line = [Product((each,)) for each in sample.columns]
+    last = [Product((Last(Column(name), 1),)) for name in sample.targets if sample.has_time]
+    if len(sample.Y) < _FEWEST_ROWS or not line + last:
+        return last or line
+    factors: list[Factor] = [*sample.columns, *(offered_by_time(sample) if last else [])]
+    trial = Trial.of(sample, last or line, also=factors)
+    if trial.size < _FEWEST_ROWS:
+        return last or line
+    start = last or _tamed(line, trial)
+    if sum(map(trial.features.width, start)) > _WIDEST_START:
+        return start
+
+    search = Search.of(trial, start, factors, _SERIES_ROOM if last else _TABLE_ROOM)
+    search.run()
+    scores = [(search.score + max(_LEAST_IMPROVEMENT, 4 / trial.size), search.terms)]
+    for simple in (last, line):
+        if simple and sum(map(trial.features.width, simple)) < min(trial.size, _WIDEST_START):
+            scores.append((trial.ridge(simple).score, simple))
+    return min(scores, key=lambda each: each[0])[1]
+
+
+def _tamed(line: list[Product], trial: Trial) -> list[Product]:
+    """The plain line, with what the rows are too few to settle shrunk."""
+    widths = [trial.features.width(each) for each in line]
+    is_wide = _ROWS_PER_FREE_WEIGHT * sum(widths) > trial.size
+    return [
+        replace(each, is_marked=is_wide or width > _MOST_FREE_LEVELS)
+        for each, width in zip(line, widths, strict=True)
+    ]
