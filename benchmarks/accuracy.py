@@ -15,7 +15,8 @@ import vowpalwabbit
 from river import linear_model, preprocessing
 from sklearn.linear_model import LinearRegression
 
-from benchmarks.harness import print_table, server
+from benchmarks import auto_terms
+from benchmarks.harness import figure, print_table, server
 from benchmarks.streams import NIST, STREAMS, load_nist, load_stream
 from thetastream import Client, fit
 from thetastream.core.examples import Array
@@ -74,10 +75,6 @@ def streamed(client: Client, X: Array, y: Array, **settings: Any) -> Snapshot:
     return model.sync()
 
 
-def figure(error: float) -> str:
-    return f"{error:,.0f}" if 1e3 <= error < 1e6 else f"{error:.4g}"
-
-
 def stream_rows(client: Client, folder: Path) -> Iterator[list[str]]:
     ratios = []
     for name in STREAMS:
@@ -119,6 +116,8 @@ def main() -> None:
             ["NIST set", "`fit`", "Stream", "statsmodels QR", "scikit-learn"],
             nist_rows(client, Path(folder)),
         )
+    print()
+    auto_terms.print_tables(Path(folder))
 
 
 if __name__ == "__main__":

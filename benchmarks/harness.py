@@ -99,6 +99,10 @@ def worker(url: str) -> Iterator[int]:
         yield running.pid
 
 
+def figure(error: float) -> str:
+    return f"{error:,.0f}" if 1e3 <= error < 1e6 else f"{error:.4g}"
+
+
 def print_table(header: list[str], rows: Iterator[list[str]]) -> None:
     print("| " + " | ".join(header) + " |\n|" + "---|" * len(header))
     for cells in rows:

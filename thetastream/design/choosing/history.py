@@ -17,7 +17,8 @@ from thetastream.design.formula.calendar import (
     Weekend,
     Yearly,
 )
-from thetastream.design.formula.factors import Change, Column, Factor, Last
+from thetastream.design.formula.factors import Change, Column, Factor, Last, Log
+from thetastream.design.formula.history import Age
 from thetastream.schemas.limits import MAX_RECENT_ROWS
 
 WEEK = 7 * DAY
@@ -34,6 +35,7 @@ def offered_by_time(sample: Sample) -> list[Factor]:
         factors += _near(Column(name), len(sample.Y))
         factors += _by_duration(Column(name), sample, span)
         factors += _by_rows(Column(name), sample, _cycle(sample, place))
+    factors.append(Log(Age(Column(sample.targets[0]))))
     numbers = [each for each in sample.columns if isinstance(each, Column)]
     factors += (Change(each, Last(each, 1)) for each in numbers[:_MOST_COLUMNS])
     return list(dict.fromkeys(factors))
