@@ -113,9 +113,9 @@ class Design:
         return False
 
     @property
-    def late_rows(self) -> int:
-        """How many came too late for the lags of the rows after them."""
-        return 0
+    def disorder(self) -> tuple[int, int]:
+        """If lags depend on it: how many rows came late, and how many repeated a time."""
+        return 0, 0
 
     @property
     def passed_over(self) -> int:

@@ -142,9 +142,13 @@ def _of_columns(dataset: Dataset) -> Warnings:
 
 def _of_terms(dataset: Dataset) -> Warnings:
     design, rows = dataset.design, dataset.learned - dataset.departed
-    if design.late_rows > _OUT_OF_ORDER * rows >= 1:
-        fact = f"{design.late_rows:,} of {rows:,} rows came after one with a later time"
+    late, repeats = design.disorder
+    if late > _OUT_OF_ORDER * rows >= 1:
+        fact = f"{late:,} of {rows:,} rows came after one with a later time"
         yield "late_rows", f"{fact}, so lags were missed; send the oldest first, sorted by time"
+    if repeats > _OUT_OF_ORDER * rows >= 1:
+        fact = f"{repeats:,} of {rows:,} rows repeat a time, and a lag takes the last at each"
+        yield "repeated_times", f"{fact}; if they are several series, give each its own model"
     if 2 * design.passed_over > rows:
         fact = f"{design.passed_over:,} of {rows:,} rows lack a lag, and so teach θ nothing"
         yield "no_lags", f"{fact}; send more rows, use shorter lags, or last(…) to bridge gaps"

@@ -49,6 +49,7 @@ class RecentDocument(TypedDict):
     values: dict[str, list[float | None]]  # by column, those of the last times
     last: tuple[float, float]
     late: int
+    repeats: int
 
 
 class FormulaDocument(TypedDict):

@@ -39,6 +39,7 @@ WarningCode = Literal[
     "held_by_group",
     "no_lags",
     "late_rows",
+    "repeated_times",
     "features_full",
 ]
 

@@ -95,8 +95,8 @@ class FormulaDesign(Design):
         return list(dict.fromkeys(each.name for each in columns if isinstance(each, Column)))
 
     @property
-    def late_rows(self) -> int:
-        return self.recent.late * self.has_lags
+    def disorder(self) -> tuple[int, int]:
+        return (self.recent.late, self.recent.repeats) if self.has_lags else (0, 0)
 
     @property
     def passed_over(self) -> int:

@@ -67,6 +67,7 @@ class Recent:
     values: Array = field(default_factory=lambda: np.empty((0, 0)))  # times × columns
     last: tuple[float, float] = (0.0, 0.0)  # the instant and the clock of the last row to come
     late: int = 0  # how many rows came after one with a later time
+    repeats: int = 0  # and how many had a time that was known already
 
     @classmethod
     def start(cls, lags: Sequence[Lag], spacing: Spacing, targets: Sequence[str]) -> "Recent":
@@ -86,7 +87,14 @@ class Recent:
         values = np.full((len(times), len(kept)), np.nan)
         for j, each in enumerate(kept.values()):
             values[len(times) - len(each) :, j] = each
-        return cls(document["depths"], times, values, document["last"], document["late"])
+        return cls(
+            document["depths"],
+            times,
+            values,
+            document["last"],
+            document["late"],
+            document["repeats"],
+        )
 
     @cached_property
     def document(self) -> RecentDocument:
@@ -101,6 +109,7 @@ class Recent:
             "values": kept,
             "last": last,
             "late": self.late,
+            "repeats": self.repeats,
         }
 
     def keeping(self, depths: Mapping[str, int]) -> "Recent":
@@ -130,8 +139,9 @@ class Recent:
             counts = len(known) + np.cumsum(is_new) - is_new
             found.append(merged.lags_at(run, lags, spacing, counts))
             late = recent.late + int(np.count_nonzero(run < known[-1:].max(initial=-np.inf)))
-            recent = replace(
-                merged, times=merged.times[-deepest:], values=merged.values[-deepest:], late=late
+            kept = merged.times[-deepest:], merged.values[-deepest:]
+            recent = Recent(
+                self.depths, *kept, self.last, late, recent.repeats + int((~is_new).sum())
             )
         return recent, np.concatenate(found)
 
