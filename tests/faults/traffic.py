@@ -20,6 +20,7 @@ MODELS = {
     "decaying": Traffic({"alpha": 0.01, "schedule": "1/t"}),
     "momentum": Traffic({"alpha": 1e-7, "momentum": 0.9, "scale": True}),
     "wide": Traffic({"categorical": ["shop"]}, rows_per_push=25, levels=400),
+    "series": Traffic({"terms": "auto", "time": "t"}, rows_per_push=25),
     # With a plain α, the descent that resumes after a train takes nothing from the summary.
     TRAINED: Traffic({"alpha": 1e-6}, rows_per_push=25),
 }
@@ -56,7 +57,7 @@ class Trainer:
 
 def produce(model, all_rows, seed, trainer, progress, over):
     """Push a share of `all_rows` in step with the faults, and a trickle while they are held up."""
-    _, size, levels = MODELS[model.name]
+    options, size, levels = MODELS[model.name]
     generator, rows, sent = np.random.default_rng(seed), all_rows * size / ROWS_PER_ROUND, 0
     while sent < rows or not over.is_set():
         X = generator.normal(size=(size, 3))
@@ -65,6 +66,9 @@ def produce(model, all_rows, seed, trainer, progress, over):
             shops = generator.integers(2 + min(sent / rows, 1) * (levels - 2), size=size)
             X = pl.DataFrame(X).with_columns(shop=pl.Series([f"shop {n}" for n in shops]))
             y += np.sin(shops)
+        if "time" in options:
+            X = pl.DataFrame(X).with_columns(t=1.7e9 + 3600 * np.arange(sent, sent + size))
+            y += np.sin(X["t"].to_numpy() / 86_400 * 2 * np.pi)
         sent += model.push(X, y)
         if model.name == TRAINED and not over.is_set():
             trainer.train_if_idle(model, sent)

@@ -27,6 +27,7 @@ SETTINGS = {
     "auto": {"mode": "minibatch", "half_life": 300, "loss": "huber"},
     "textbook": {"mode": "sgd", "alpha": 0.01, "scale": True, "momentum": 0.5},
     "pooled": {"sources": ["textbook"]},
+    "terms": {"terms": "curve(x)*kind + lag(y, 17)", "half_life": 5000},  # from format 2 on
 }
 
 
@@ -58,7 +59,8 @@ def store_examples(raw, url):
 def test_a_stored_model_goes_on_as_if_it_had_never_stopped(raw, redis_url, stored_format):
     def outcome(begin):
         raw.flushall()
-        streams = [Stream(raw, redis_url, name) for name in SETTINGS]
+        names = [name for name in SETTINGS if stored_format > 1 or name != "terms"]
+        streams = [Stream(raw, redis_url, name) for name in names]
         for stream in streams:
             begin(stream)
             go_on(stream)
