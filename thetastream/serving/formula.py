@@ -1,7 +1,7 @@
 """All that a prediction depends on, as a document that any language can apply."""
 
 from operator import mul
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
 import numpy as np
 
@@ -33,20 +33,46 @@ class TextColumn(Document):
 
 
 class Formula(Document):
-    format: Literal[1] = 1
+    """What the formats share."""
+
+    format: int
     model: str
     version: int
     link: Literal["identity", "logistic"]
     intercept: ByTarget
+
+    @staticmethod
+    def of(
+        model: str, version: int, design: Design, theta: dict[str, list[float]], loss: Loss
+    ) -> "Formula":
+        spec = design.spec
+        shared = {
+            "model": model,
+            "version": version,
+            "link": "logistic" if loss.is_yes_no else "identity",
+            "missing_words": sorted(spec.missing_words),
+            "missing_numbers": [n for n in spec.missing_numbers if abs(n) <= MAX_MAGNITUDE],
+        }
+        if design.formula is None:
+            return PlainFormula.through(design, theta, **shared)
+        from thetastream.serving.export.tables import tabulated  # plain models do without it
+
+        return tabulated(cast(Any, design), theta, **shared)
+
+    def sums(self, record: Any) -> ByTarget | None:
+        """h for a row of numbers and known levels, spelt as the model has them; else None."""
+        return None
+
+
+class PlainFormula(Formula):
+    format: Literal[1] = 1
     numbers: list[NumberColumn]
     texts: list[TextColumn]
     missing_words: list[str]
     missing_numbers: list[float]
 
     @classmethod
-    def of(
-        cls, model: str, version: int, design: Design, theta: dict[str, list[float]], loss: Loss
-    ) -> Self:
+    def through(cls, design: Design, theta: dict[str, list[float]], **shared: Any) -> Self:
         def by_target(values: Any) -> ByTarget:
             return dict(zip(theta, values.tolist(), strict=True))
 
@@ -67,19 +93,9 @@ class Formula(Document):
             texts.append(
                 TextColumn(name=term.column, levels=levels, missing=missing, by_value=by_value)
             )
-        return cls(
-            model=model,
-            version=version,
-            link="logistic" if loss.is_yes_no else "identity",
-            intercept=by_target(intercept),
-            numbers=numbers,
-            texts=texts,
-            missing_words=sorted(design.spec.missing_words),
-            missing_numbers=[n for n in design.spec.missing_numbers if abs(n) <= MAX_MAGNITUDE],
-        )
+        return cls(**shared, intercept=by_target(intercept), numbers=numbers, texts=texts)
 
     def sums(self, record: Any) -> ByTarget | None:
-        """h for a row of numbers and known levels, spelt as the model has them; else None."""
         names, texts, lines = self._plain
         try:
             x = [record[name] for name in names]

@@ -1,0 +1,1 @@
+"""What export needs beside `formula.py` and `sql.py`, most of it for models with terms."""
