@@ -4,7 +4,7 @@ import gc
 import sys
 from collections.abc import Iterator
 
-from benchmarks import in_memory, processes, serving, streaming
+from benchmarks import in_memory, processes, serving, streaming, terms
 from benchmarks.harness import Comparison, print_table, server
 from benchmarks.streaming import MODES, Backlog
 
@@ -39,6 +39,12 @@ def http(url: str) -> Iterator[Comparison]:
     yield serving.predict(url)
 
 
+def auto(url: str) -> Iterator[Comparison]:
+    yield from terms.fits()
+    yield terms.backlog(url)
+    yield terms.latency(url)
+
+
 def sizes(url: str) -> Iterator[Comparison]:
     """Other shapes of the same work, all held to 2x. Run only when named."""
     yield from Backlog(url, features=1).compare("1 feature", 2)
@@ -61,7 +67,7 @@ if __name__ == "__main__":
     # As the worker's process does; the peers run in this process too, and gain alike.
     gc.freeze()
     gc.set_threshold(200_000, 50, 50)
-    parts = {part.__name__: part for part in (backlog, stream, fit, cli, http, sizes)}
+    parts = {part.__name__: part for part in (backlog, stream, fit, cli, http, auto, sizes)}
     with server() as redis_url:
         chosen = sys.argv[1:] or list(parts)[:-1]
         rows = (comparison.cells() for name in chosen for comparison in parts[name](redis_url))

@@ -7,6 +7,7 @@ from urllib.request import urlopen
 
 import polars as pl
 
+from benchmarks import terms
 from benchmarks.neighbours.case import Case, Figure, Goal
 from benchmarks.neighbours.feed import Feed
 from benchmarks.neighbours.rig import Process, Rig
@@ -38,6 +39,14 @@ def train(rig: Rig, count: int) -> list[Figure]:
     worker = _worker_after_buffering(rig, rows, mode="manual", categorical=["shop"])
     extra = worker.extra_peak_bytes(run)
     check_learned(model, rows, count)
+    return [Figure(extra)]
+
+
+def series(rig: Rig, count: int) -> list[Figure]:
+    rows, worker = terms.series(count), rig.worker()
+    rig.learned("warm-up", rows.head(1200), **terms.AUTO_IN_TIME)
+    extra = worker.extra_peak_bytes(lambda: rig.learned("m", rows, **terms.AUTO_IN_TIME))
+    assert rig.client.model("m").current().rows == count
     return [Figure(extra)]
 
 
@@ -100,11 +109,14 @@ def _input(name: str, measure: Callable[[Rig], list[Figure]], what: str) -> Case
 
 
 _TYPO, _TRAIN = "a typo in `configure features`", "`train method=sgd` with a 400-level column"
+_SERIES = "learning a series with `terms=auto`"
 CASES = [
     _command("typo-1x", typo, _TYPO, 2_000_000),
     _command("typo-10x", typo, _TYPO, 20_000_000),
     _command("train-1x", train, _TRAIN, 500_000),
     _command("train-10x", train, _TRAIN, 5_000_000),
+    _command("series-1x", series, _SERIES, 100_000),
+    _command("series-10x", series, _SERIES, 1_000_000),
     _input("refused", refused_entry, "a 16 MB entry of refused rows"),
     _input("json", json_entry, "a 64 MiB JSON entry"),
     _input("http", http_body, "a 32 MiB HTTP body, in `serve`"),
