@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from operator import itemgetter
 from typing import Any
 
@@ -21,6 +22,7 @@ from thetastream.ingest.table import Places, Table, Text
 Reread = Callable[[], Sequence[Any]]  # gives the same records, through `json_as_written`
 
 NOT_JSON = "not valid JSON, or nested over 200 deep"
+_TIMES = np.datetime64, np.timedelta64, timedelta
 _ODD_DECIMAL = re.compile(rb"\.\d+0[],}\s]|\.\d{15}|\.0000|\d[eE]")
 
 
@@ -61,6 +63,24 @@ def record_of(pairs: Sequence[tuple[str, Any]]) -> dict[str, Any] | Repeated:
     return record if len(record) == len(pairs) else Repeated(repeated([n for n, _ in pairs]) or "")
 
 
+def portable(cell: Any) -> Any:
+    """As in a frame, a NumPy time is ISO text, a duration is its seconds, and NaT is a gap."""
+    if not isinstance(cell, (*_TIMES, datetime)):
+        return cell
+    if cell != cell:
+        return None
+    if isinstance(cell, np.timedelta64):
+        return float(cell / np.timedelta64(1, "s"))
+    if isinstance(cell, timedelta):
+        return cell.total_seconds()
+    return str(cell) if isinstance(cell, np.datetime64) else cell
+
+
+def _portable_column(cells: list[Any]) -> list[Any]:
+    has_times = any(issubclass(kind, _TIMES) for kind in set(map(type, cells)))
+    return list(map(portable, cells)) if has_times else cells
+
+
 def rows_of(records: Sequence[Any], earlier: int = 0) -> Rows:
     rows = Rows(Origins(np.array([0]), np.array([earlier + 1])))
     add_records(rows, records, np.arange(len(records)))
@@ -75,10 +95,13 @@ def add_records(
     def add(chosen: Sequence[int], alike: Sequence[dict[str, Any]]) -> None:
         names = list(alike[0])
         columns = [list(map(itemgetter(name), alike)) for name in names]
+        columns = columns if reread else list(map(_portable_column, columns))  # JSON has no times
         parsed = [parse_column(cells) for cells in columns]
 
         def as_written(j: int) -> Text | None:
-            exact = reread() if reread and float in map(type, columns[j]) else records
+            if not (reread and float in map(type, columns[j])):
+                return text_of(columns[j])
+            exact = reread()
             return text_of([exact[index][names[j]] for index in chosen])
 
         numbers = np.array([numbers for numbers, _ in parsed]).T

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Sized
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from pydantic_core import PydanticSerializationError, to_json
 
 from thetastream.errors import InputError
 from thetastream.ingest.cells import numeral, parse_column
+from thetastream.ingest.records import portable
 from thetastream.ingest.table import Table
 from thetastream.ingest.wire.blocks import to_block
 from thetastream.schemas.limits import MAX_CATEGORICAL_LEVELS, MAX_ENTRY_BYTES
@@ -31,7 +33,7 @@ def entries_of(
     for start in range(0, len(data), size):
         records = data[start : start + size]
         try:
-            yield _within_limit({"_json": to_json(records, fallback=_plain)}), records
+            yield _within_limit({"_json": _as_json(records)}), records
         except PydanticSerializationError as error:
             raise InputError(f"a row cannot be sent as JSON: {error}") from None
 
@@ -58,7 +60,21 @@ def _within_limit(fields: Fields) -> Fields:
     return fields
 
 
+def _as_json(records: list[dict[str, Any]]) -> bytes:
+    write = partial(to_json, fallback=_plain, timedelta_mode="float")
+    try:
+        return write(records)
+    except PydanticSerializationError:  # pandas' NaT passes for a datetime, so has no fallback
+        return write([_portable_row(row) for row in records])
+
+
+def _portable_row(row: Any) -> Any:
+    return {name: portable(cell) for name, cell in row.items()} if isinstance(row, dict) else row
+
+
 def _plain(value: Any) -> Any:
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return portable(value)
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
