@@ -165,3 +165,18 @@ def test_forget_takes_back_a_file_or_a_span_of_time(push, served, assert_holds, 
     assert_holds(ROWS[:40])
     assert "not a time" in served("forget", "m", "--from", "noon").err
     assert "Learned 80 rows" in push(ROWS).out
+
+
+def test_the_first_of_february_is_not_the_second_of_january(push, client):
+    def push_day(day, *options):
+        return push(ROWS[:6], *options, header="day,x,kind,y", spell=day + ",{},{},{}")
+
+    push_day("2024-01-02")
+    push_day("2024-02-01")
+    assert client.model("m").sync().rows == 12
+    push_day("03/01/2024")
+    assert "the day or the month first" in push_day("01/03/2024").err
+    assert client.model("m").sync().rows == 18
+    push_day("01/03/2024", "--time", "day", "--date-order", "dmy")
+    push_day("2024-03-01")
+    assert client.model("m").sync().rows == 24

@@ -8,11 +8,15 @@ from itertools import cycle
 import numpy as np
 
 from thetastream.client import Model
-from thetastream.client.fingerprints import fingerprints
+from thetastream.client.fingerprints import UNTOLD, Fingerprints, fingerprints, order_of
 from thetastream.client.recognition import Earlier, Recognised, recognise
 from thetastream.client.sending import stamp_of
+from thetastream.design.times.text import DAY_FIRST, MONTH_FIRST
+from thetastream.errors import InputError
 from thetastream.ingest.table import Table
 from thetastream.ingest.wire.outgoing import Fields, entries_of
+
+_ORDERS = {"dmy": DAY_FIRST, "mdy": MONTH_FIRST, None: UNTOLD}
 
 
 class PushedFiles:
@@ -23,13 +27,23 @@ class PushedFiles:
         self._fingerprints = partial(fingerprints, targets=targets)
         # The model itself may have taken a file's first entries, before it had partitions.
         self._read = [each.read_so_far() for each in {model, *partitions}]
+        self._order = ""  # of the days and months in the file at hand
 
     @cached_property
-    def _noted(self) -> dict[str, dict[int, bytes]]:
-        noted: dict[str, dict[int, bytes]] = defaultdict(dict)
-        for producer, seq, rows in self._model.log.fingerprints():
-            noted[producer][seq] = rows
+    def _noted(self) -> dict[str, dict[int, tuple[bytes, str]]]:
+        """By producer and entry, the rows, and the file's order as far as it was known then."""
+        noted: dict[str, dict[int, tuple[bytes, str]]] = defaultdict(dict)
+        for label, seq, rows in self._model.log.fingerprints():
+            producer, _, order = label.partition(" ")
+            noted[producer][seq] = rows, order
         return noted
+
+    @cached_property
+    def _date_order(self) -> str:
+        return _ORDERS[self._model.current().settings.date_order]
+
+    def _settled(self, order: str) -> str:
+        return self._date_order if order == UNTOLD else order
 
     @property
     def producers(self) -> list[str]:
@@ -45,12 +59,24 @@ class PushedFiles:
             if kept := [noted[seq] for seq in sorted(noted) if self.has_read(producer, seq)]:
                 runs = (run for read in self._read for run in read.files.get(producer, ()))
                 is_whole = min(first for first, _ in runs) >= min(noted)
-                found.append(Earlier(producer, np.frombuffer(b"".join(kept), "<u8"), is_whole))
+                hashes = np.frombuffer(b"".join(rows for rows, _ in kept), "<u8")
+                found.append(Earlier(producer, hashes, is_whole, self._settled(kept[-1][1])))
         return found
 
     def recognise(self, tables: Iterable[Table]) -> Recognised:
-        rows = np.concatenate([np.empty(0, np.uint64), *map(self._fingerprints, tables)])
-        return recognise(rows, self.earlier())
+        parts = [np.empty((3, 0), np.uint64)]
+        for table in tables:
+            parts.append(np.array(self._fingerprints(table)))
+            self._order = order_of(table, self._order)
+        file = Fingerprints(*np.hstack(parts))
+        found = recognise(file, self._settled(self._order), self.earlier())
+        if found.doubtful:
+            raise InputError(
+                f'cannot tell whether model "{self._model.name}" has read {found.doubtful:,} of '
+                "these rows: it has the same values, but a date such as 01/02 may have the day or "
+                "the month first; push with --time and --date-order, or --again if they are new"
+            )
+        return found
 
     def copies_of(self, earlier: list[Earlier]) -> list[str]:
         """Their producers, with those of any copies that `again` made."""
@@ -70,9 +96,10 @@ class PushedFiles:
         """Send the entries that have not been read. Returns how many rows each of them has."""
         sent = {}
         for seq, home, fields, rows in self.dealt(tables):
+            self._order = order_of(rows, self._order)
             if seq not in self._noted[producer]:
-                hashes = self._fingerprints(rows).astype("<u8")
-                self._model.log.note_fingerprints(producer, seq, hashes.tobytes())
+                hashes = self._fingerprints(rows).rows.astype("<u8").tobytes()
+                self._model.log.note_fingerprints(f"{producer} {self._order}".strip(), seq, hashes)
             if not self.has_read(producer, seq):
                 home.send(fields, stamp_of(producer, seq))
                 sent[seq] = len(rows)

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from thetastream.client.fingerprints import Hashes
+from thetastream.client.fingerprints import UNTOLD, Fingerprints, Hashes
+from thetastream.design.times.text import MONTH_FIRST
 from thetastream.ingest.table import Mask, Places
 
 _AKIN = 0.5  # the share of the smaller file that both have
@@ -23,6 +24,7 @@ class Earlier:
     producer: str
     rows: Hashes
     is_whole: bool  # none of them has been forgotten for age
+    order: str = ""  # of its days and months
 
 
 @dataclass
@@ -32,15 +34,23 @@ class Recognised:
     shrunk: list[Earlier] = field(default_factory=list)  # those with rows that the file lacks
     mostly_others: bool = False  # one of them had more rows besides than the file shares with it
     changed: int = 0  # how many rows seem to have given way to others
+    doubtful: int = 0  # how many are known only if their day and month are read one way
 
 
-def recognise(rows: Hashes, earlier: list[Earlier]) -> Recognised:
-    found, ordered, lacks = Recognised(np.zeros(len(rows), bool)), np.sort(rows), []
+def recognise(file: Fingerprints, order: str, earlier: list[Earlier]) -> Recognised:
+    rows, readings, lacks = file.rows, [(own, np.sort(own)) for own in file[:2]], []
+    found, in_doubt = Recognised(np.zeros(len(rows), bool)), np.zeros(len(rows), bool)
     for each in earlier if len(rows) else ():
-        nearest = ordered[ordered.searchsorted(each.rows).clip(max=len(rows) - 1)]
         free = np.flatnonzero(~found.known)
-        shares_any = len(free) and (nearest == each.rows).any()
-        ours, theirs = _in_common(rows[free], each.rows) if shares_any else (free[:0], free[:0])
+        matches = [
+            (*_match(*readings[is_swapped], free, each.rows), is_sure)
+            for is_swapped, is_sure in _ways_to_read(order, each.order)
+        ]
+        ours, theirs, is_sure = max(matches, key=lambda match: len(match[0]))
+        # One day may be another's double by chance, but several days are not.
+        if not is_sure and len(days := np.unique(file.days[free[ours]])) == 1 and days[0]:
+            in_doubt[free[ours]] = True
+            continue
         if not len(ours) and _have_the_same_targets(rows[free], each.rows):
             found.akin.append(each)
             found.shrunk.append(each)
@@ -53,12 +63,26 @@ def recognise(rows: Hashes, earlier: list[Earlier]) -> Recognised:
                 found.mostly_others |= len(lacking) > len(ours)
                 lacks.append((lacking, len(each.rows), free[ours]))
     new = np.flatnonzero(~found.known)
+    found.doubtful = int(in_doubt[new].sum())
     for lacking, size, kept in lacks if len(new) else ():
         # An export of the latest rows loses some at one end, and gains others at the other.
         moved_on = lacking[-1] < len(lacking) and new[0] > kept.min()
         moved_back = lacking[0] >= size - len(lacking) and new[-1] < kept.max()
         found.changed += 0 if moved_on or moved_back else len(lacking)
     return found
+
+
+def _ways_to_read(ours: str, theirs: str) -> list[tuple[bool, bool]]:
+    """Given two files' orders: whether to swap our days and months, and whether that is sure."""
+    if UNTOLD not in (ours, theirs):
+        return [((ours == MONTH_FIRST) != (theirs == MONTH_FIRST), True)]
+    return [(False, bool(ours and theirs)), (True, False)]  # the same text is the same date
+
+
+def _match(rows: Hashes, ordered: Hashes, free: Places, theirs: Hashes) -> tuple[Places, Places]:
+    nearest = ordered[ordered.searchsorted(theirs).clip(max=len(rows) - 1)]
+    shares_any = len(free) and (nearest == theirs).any()
+    return _in_common(rows[free], theirs) if shares_any else (free[:0], free[:0])
 
 
 def _in_common(ours: Hashes, theirs: Hashes) -> tuple[Places, Places]:

@@ -3,6 +3,15 @@
 from thetastream.design.times.cadence import Cadence
 from thetastream.design.times.clocks import Times, clocks_at, spelt
 from thetastream.design.times.reading import Cells, read_times
-from thetastream.design.times.vote import spelling_of
+from thetastream.design.times.vote import has_day_and_month, spelling_of
 
-__all__ = ["Cadence", "Cells", "Times", "clocks_at", "read_times", "spelling_of", "spelt"]
+__all__ = [
+    "Cadence",
+    "Cells",
+    "Times",
+    "clocks_at",
+    "has_day_and_month",
+    "read_times",
+    "spelling_of",
+    "spelt",
+]

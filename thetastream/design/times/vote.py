@@ -42,6 +42,11 @@ def spelling_of(cells: Sequence[float | str]) -> str:
     return _order_of(_DAY_AND_MONTH.findall("\n".join(["", *texts])))
 
 
+def has_day_and_month(text: str) -> bool:
+    """Whether it starts as 01/02/2024 does, so that its meaning turns on their order."""
+    return bool(_DAY_AND_MONTH.match(f"\n{text}"))
+
+
 def _unit_of(numbers: Array) -> str:
     """Small numbers that are nothing else, such as a counter's, are seconds."""
     distinct = np.unique(numbers)
