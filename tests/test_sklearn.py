@@ -1,6 +1,9 @@
 """The estimator, against scikit-learn's own checks and its own descent."""
 
+import pickle
+
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression, SGDRegressor
 from sklearn.utils.estimator_checks import check_estimator
@@ -19,8 +22,57 @@ def theta_of(estimator):
     return np.r_[estimator.intercept_, estimator.coef_]
 
 
-def test_it_passes_scikit_learns_checks():
-    check_estimator(GradientDescentRegressor(), on_skip=None)
+@pytest.fixture
+def series():
+    random, times = np.random.default_rng(0), pd.date_range("2024-01-01", periods=301, freq="h")
+    X = pd.DataFrame({"t": times, "a": random.normal(size=301), "g": random.choice([*"pq"], 301)})
+    return X, np.sin(X.a) + (X.g == "p") + times.hour / 10 + random.normal(0, 0.1, 301)
+
+
+@pytest.mark.parametrize("terms", [None, "."])
+def test_it_passes_scikit_learns_checks(terms):
+    check_estimator(GradientDescentRegressor(terms=terms), on_skip=None)
+
+
+def test_terms_find_least_squares_on_a_frame(series):
+    X, y = series
+    by_hand = pd.get_dummies(X.t.dt.hour).assign(a=X.a, p=X.g == "p", ap=X.a * (X.g == "p"))
+    by_hand = by_hand.assign(lag=y.shift()).to_numpy(float)
+    expected = LinearRegression().fit(by_hand[1:-1], y[1:-1]).predict(by_hand[-1:])
+    ours = GradientDescentRegressor(terms="a*g + hour() + lag(y, 1)", time="t").fit(X[:-1], y[:-1])
+    assert ours.predict(X[-1:]) == pytest.approx(expected, rel=1e-5)
+    assert len(ours.coef_) == len(ours.coef_names_) == 3 + 23 + 1
+    assert pickle.loads(pickle.dumps(ours)).predict(X[-1:]) == ours.predict(X[-1:])
+
+
+@pytest.mark.parametrize("terms", ["curve(a) + g + lag(y, 3)", "auto"])
+@pytest.mark.parametrize(("first", "cut"), [("fit", 40), ("partial_fit", 2)])
+def test_partial_fit_with_terms_agrees_with_fit(series, terms, first, cut):
+    X, y = series
+    whole, parts = (GradientDescentRegressor(terms=terms, time="t") for _ in range(2))
+    getattr(parts, first)(X[:cut], y[:cut])
+    parts.partial_fit(X[cut:200], y[cut:200]).partial_fit(X[200:], y[200:])
+    assert parts.terms_ == whole.fit(X, y).terms_
+    assert theta_of(parts) == pytest.approx(theta_of(whole), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"method": "sgd"}, "needs squared loss"),
+        ({"terms": "a + g"}, "have changed"),
+        ({"terms": None}, "have changed"),
+    ],
+)
+def test_partial_fit_says_when_it_cannot_agree(series, change, message):
+    estimator = GradientDescentRegressor(terms="a").fit(*series)
+    with pytest.raises(ValueError, match=message):
+        estimator.set_params(**change).partial_fit(*series)
+
+
+def test_a_row_that_terms_refuse_is_an_error(series):
+    with pytest.raises(ValueError, match="needs a value above 0"):
+        GradientDescentRegressor(terms="log(a)").fit(*series)
 
 
 def test_fit_finds_least_squares(data):
