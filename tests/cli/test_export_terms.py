@@ -88,7 +88,7 @@ class Reader:
         match of["kind"]:
             case "column":
                 return self.columns[of["name"]]
-            case "lag" | "last":
+            case "lag" | "last" | "age":
                 return self.row[of["name"]]
             case "trend":
                 return (self.t - 1_577_836_800) / 31_556_952
@@ -149,13 +149,13 @@ def test_sql_predicts_and_refuses_as_the_service_does(name, connect):  # noqa: F
 
 def test_json_has_the_calendar_and_takes_lags_from_the_caller():
     calendar = "hour() + weekday() + weekend():a + month() + yearly() + trend()"
-    terms = f"{calendar} + lag(y, 2) + curve(change(last(y, 1), lag(b, 46h)), 3)"
+    terms = f"{calendar} + lag(y, 2) + a:age(y) + curve(change(last(y, 1), lag(b, 46h)), 3)"
     timing = {"time": "t", "timezone": "Europe/Madrid"}
     for end in (300, 331):
         past, row = table()[:end], table().iloc[end].to_dict()
         predictor = fit(past, terms=terms, l2=0.01, **timing).predictor()
         lags = {"lag(y, 2)": past.y[end - 2], "last(y, 1)": past.y[end - 1]}
-        lags["lag(b, 46h)"] = past.b[end - 2]
+        lags |= {"lag(b, 46h)": past.b[end - 2], "age(y)": 23 * 3600}
         formula = json.loads(predictor.formula.model_dump_json())
         assert by_json(formula, row | lags, "y") == close_to(predictor.predict(row)[0])
 

@@ -23,6 +23,7 @@ from thetastream.design.formula.factors import (
     Scalar,
     Sqrt,
 )
+from thetastream.design.formula.history import Age
 from thetastream.design.formula.plan import Plan
 from thetastream.design.formula.products import Product
 from thetastream.design.levels import Levels
@@ -36,7 +37,7 @@ Table = dict[doc.Cell, Array]  # a weight for each target
 
 _SEASONS = calendar.Hour, calendar.Weekday, calendar.Weekend, calendar.Month, calendar.Yearly
 _COMPUTED = Log, Sqrt, Change, calendar.Trend
-_KNOWN = {Column, LevelsOf, Poly, Curve, Lag, Last, *_SEASONS, *_COMPUTED}  # and no subclass
+_KNOWN = {Column, LevelsOf, Poly, Curve, Lag, Last, Age, *_SEASONS, *_COMPUTED}  # and no subclass
 
 
 def tabulated(
