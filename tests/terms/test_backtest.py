@@ -65,3 +65,10 @@ def test_refused_rows_are_reported_and_the_others_keep_their_numbers():
     assert ([each.row for each in found.rejections], found.rows[3:5].tolist()) == ([5], [4, 6])
     with pytest.raises(InputError, match="every row was rejected"):
         backtest(data, terms="speed")
+
+
+def test_a_file_is_tested_in_order_of_time():
+    data, options = series(60), {"terms": "x + lag(y, 1)", "time": "t"}
+    found = backtest(data[::-1], **options)
+    assert_allclose(found.predictions, backtest(data, **options).predictions)
+    assert found.rows.tolist() == list(range(60, 0, -1))

@@ -204,3 +204,13 @@ def test_a_date_that_is_left_out_comes_with_what_to_try():
     (warning,) = fit(series(50)).warnings
     assert "give it as time, with terms=auto" in warning
     assert not fit(series(50), time="t").warnings
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_an_array_has_its_columns_in_the_order_of_the_data_and_not_of_the_formula(named):
+    data = table()
+    X, (a, b) = (data[["a", "b"]], "ab") if named else (data[["a", "b"]].to_numpy(), ["x1", "x2"])
+    run = fit(X, data.y.to_numpy(), terms=f"log({b}) + {a}")
+    assert run.predict([[1, 2]]) == run.predict({a: 1, b: 2})
+    if not named:
+        assert fit(X, data.y, terms="x2").predict([[1, 2]]).shape == (1,)

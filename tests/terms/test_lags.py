@@ -52,7 +52,7 @@ def test_lags_agree_with_statsmodels(mishap):
     run, peer = fit(data, terms=TERMS, time="t"), by_hand(data)
     assert_allclose(run.theta["y"], peer.params, atol=1e-8)
     assert (run.rows, run.rejected) == (len(data), 0)
-    assert run.J_covers == f"all rows but the {len(data) - peer.nobs:.0f} that lack a lag"
+    assert run.J_covers == f"all rows but {len(data) - peer.nobs:.0f} with a lag lacking"
 
 
 @pytest.mark.parametrize("start", ["2024-03-25", "2024-10-21"])

@@ -42,7 +42,7 @@ class BacktestOptions(LearningOptions):
 
 
 def backtest(X: Any, y: Any = None, weights: Any = None, **options: Any) -> Backtest:
-    """Takes data as `fit` does, oldest first, and the options of `configure`."""
+    """Takes data as `fit` does, and the options of `configure`."""
     X, y = as_frame(X), as_frame(y)
     if y is not None and "targets" not in options:
         options["targets"] = target_names(y, X)
@@ -77,12 +77,10 @@ def _run(
         checked.append(usable)
     if not sum(map(len, checked)):
         raise InputError(no_rows(report.describe(Model("backtest", learner)), rejections))
-    rows = Aligned.join(checked)
+    rows = Aligned.in_time(checked)
     instants = rows.times.instants if rows.times else np.arange(len(rows), dtype=float)
     spacing = Spacing(cadence_of(rows.times), settings.horizon)
-    # A slip in one time must not hold back the rows that follow it.
-    reached = np.maximum.accumulate(np.minimum(instants, np.append(instants[1:], np.inf)))
-    known = np.minimum(spacing.usable(reached, instants)[1] + 1, np.arange(len(rows))).clip(0)
+    known = (spacing.usable(instants, instants)[1] + 1).clip(0)
 
     predictions = np.full(rows.targets.shape, np.nan)
     with own_threads():

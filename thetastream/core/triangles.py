@@ -36,7 +36,7 @@ def rearranged(factor: Array, columns: NDArray[np.intp], moved: NDArray[np.bool_
 def cholesky(products: Array) -> Array | None:
     """The factor that has these sums of products, if there is one."""
     factor = to_overwrite(products)
-    failed = call("dpotrf", b"U", len(factor), factor, len(factor))
+    failed = call("dpotrf", b"U", len(factor), factor, max(1, len(factor)))
     return None if failed else np.tril(factor.T).T
 
 

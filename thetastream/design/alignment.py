@@ -50,8 +50,8 @@ class Aligned:
         return Aligned(*blocks, texts, self.places[rows], self.origins, self.others, times)
 
     @classmethod
-    def join(cls, parts: Sequence["Aligned"]) -> "Aligned":
-        """At the places from 0. Of their origins, only their numbers are kept."""
+    def in_time(cls, parts: Sequence["Aligned"]) -> "Aligned":
+        """Together, oldest first, at the places from 0. Of their origins, the numbers are kept."""
         weighted = any(each.weights.size for each in parts)
         weights = [
             each.weights if each.weights.size else np.ones((len(each), int(weighted)))
@@ -60,12 +60,14 @@ class Aligned:
         pairs = zip(parts, weights, strict=True)
         table = Table.join([Table((), [p.inputs, p.targets, own], p.texts) for p, own in pairs])
         numbers = np.concatenate([each.origins.of(each.places).numbers for each in parts])
-        places, times = np.arange(len(table)), [each.times for each in parts if each.times]
-        joined = Times(*np.concatenate(times, axis=1)) if times else None
+        places, own = np.arange(len(table)), [each.times for each in parts if each.times]
+        order, times = places, None
+        if own:
+            order = (both := np.concatenate(own, axis=1))[0].argsort(kind="stable")
+            table, times = table.only(order), Times(*both[:, order])
         inputs, targets, weighting = table.blocks
-        return cls(
-            inputs, targets, weighting, table.texts, places, Origins(places, numbers), {}, joined
-        )
+        origins = Origins(places, numbers[order])
+        return cls(inputs, targets, weighting, table.texts, places, origins, {}, times)
 
     def without(self, refusals: Sequence[Refusal]) -> "Aligned":
         refused = [each.place for each in refusals]

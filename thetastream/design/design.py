@@ -156,7 +156,7 @@ class Design:
         terms = self.terms
         if all(isinstance(term, Undecided) for term in terms):  # so there is nothing to learn from
             terms = [Number(column) for column in self.columns]
-        aligned = self.spec.interpret(aligned, self._coded)
+        aligned = self.spec.interpret(aligned, self._coded, self._timed)
         usable, refusals = checking.usable(aligned, terms, self.spec, self.classes)
         usable, untimed = checking.timed(usable, self.terms, self.spec)
         return usable, unfit + refusals + untimed
@@ -314,13 +314,17 @@ class Design:
                 optional - {t.column for t in terms if isinstance(t, Undecided)}.intersection(named)
             ),
             frozenset(j for j, term in enumerate(terms) if term.reads_text),
-            minds_slips=spec.fills and spec.features is None,
+            minds_slips=spec.fills and spec.wants_every_column,
             needs_one=True,
         )
 
     @cached_property
     def _coded(self) -> set[int]:
         return {j for j, term in enumerate(self.terms) if isinstance(term, Levels) and term.has_na}
+
+    @cached_property
+    def _timed(self) -> set[int]:
+        return {j for j, term in enumerate(self.terms) if isinstance(term, Time)}
 
     @cached_property
     def _indirect(self) -> list[int]:

@@ -52,7 +52,10 @@ class RowSpec:
             from thetastream.design.formula.uses import uses_of  # its parser is slow to load
 
             uses = uses_of(s.terms, tuple(s.targets), tuple(s.time), tuple(coded), s.horizon)
-            features, coded = features if uses.has_dot else [], [*coded, *uses.levels]
+            features, coded = (
+                features if uses.has_dot or uses.named or s.time else [],
+                [*coded, *uses.levels],
+            )
         yes_no, fills = LOSSES[s.loss].is_yes_no, s.missing == "mean"
         reading = s.na, s.bounds, fills, yes_no, s.intercept, s.positive
         timing = s.time, s.timezone, s.date_order, s.horizon
@@ -67,6 +70,10 @@ class RowSpec:
     def needed(self) -> list[str]:
         """The columns that the settings name, apart from `features`."""
         return [*(self.uses.named if self.uses else ()), *self.time]
+
+    @property
+    def wants_every_column(self) -> bool:
+        return self.features is None and (not self.uses or self.uses.has_dot)
 
     def lacking(self, columns: Sequence[str]) -> list[str]:
         found = zip(self.needed, find_columns(columns, self.needed), strict=True)
@@ -126,12 +133,17 @@ class RowSpec:
         inside = rows.at(list(outside), invert=True)
         return replace(inside, refused=[*inside.refused, *outside.values()])
 
-    def interpret(self, rows: Aligned, coded: Container[int] = ()) -> Aligned:
+    def interpret(
+        self, rows: Aligned, coded: Container[int] = (), times: Container[int] = ()
+    ) -> Aligned:
         """With every spelling of missing as an empty cell, but for NA in the `coded` inputs."""
         if not (rows.texts or self.na):
             return rows
         inputs, targets, texts = rows.inputs, rows.targets, {}
         for j, text in rows.texts.items():
+            if j in times and not self.na:  # each is different, and one that is no time is refused
+                texts[j] = text
+                continue
             emptied = text.where(lambda string: plain(string) in self.missing_words)
             if j in coded:
                 emptied &= ~text.where(lambda string: string.strip() == "NA")

@@ -34,7 +34,9 @@ def parse_column(cells: Sequence[Any]) -> tuple[Array, Text | None]:
     """The numbers among Python values or the wire's bytes, and whatever else the column holds."""
     with suppress(ValidationError):
         return np.fromiter(_NUMBERS.validate_python(cells), float, len(cells)), None
-    if not set(map(type, cells)) <= {str, bytes, type(None)}:
+    if (kinds := set(map(type, cells))) == {bytes} and all(b":" in cell for cell in cells):
+        return np.full(len(cells), np.nan), text_of(cells)  # times, each of which would fail twice
+    if not kinds <= {str, bytes, type(None)}:
         return _parse_mixed(_CELLS.validate_python(cells))
     distinct = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
     numbers, text = _parse_mixed(_CELLS.validate_python(list(distinct)))

@@ -240,7 +240,7 @@ def _coverage(dataset: Dataset, J: Cost | None, is_exact: bool) -> str:
         "all rows" if rows >= dataset.rows + dataset.departed else f"the last {rows} rows",
     )
     if which == "all rows" and (lacking := dataset.design.passed_over):
-        which += f" but the {lacking} that lack a lag"
+        which += f" but {lacking} with a lag lacking"
     if isinstance(aging, Clock) and aging.window:
         return f"the {rows} rows of the last {aging.duration}"
     if not (aging.half_life and is_exact):

@@ -33,7 +33,7 @@ class Traffic:
                 last = int(values[-1]) if len(values) else -1 - empty_for.get(term.column, 0)
                 empty_for[term.column] = len(rows) - 1 - last
         added = {name: since + len(rows) for name, since in self.added.items()}
-        for name, place in rows.others.items() if design.spec.features is None else ():
+        for name, place in rows.others.items() if design.spec.wants_every_column else ():
             added[excerpt(name)] = len(rows) - int(rows.places.searchsorted(place, side="right"))
         recent = [pair for pair in added.items() if pair[1] < EARLY_ROWS][:_FIELDS_NAMED]
         return Traffic(latest, gaps, empty_for, dict(recent))

@@ -25,6 +25,8 @@ if TYPE_CHECKING:  # SciPy is slow to load
     from thetastream.core.inference import Margins
     from thetastream.serving.forecasting import Forecaster
 
+_CELLS_AT_ONCE = 2**22  # a formula makes far more features than there are columns
+
 
 class Predictor:
     def __init__(self, model: Snapshot, margins: "Margins | RecentErrors | None" = None) -> None:
@@ -38,9 +40,7 @@ class Predictor:
         design = Design.of(model.design, replace(spec, targets=[], features=None, bounds={}))
         self._design = design.for_predicting
         self.has_lags = design.has_lags
-        self._uses_every_column = (
-            model.settings.features is None and design.columns == self._design.columns
-        )
+        self._uses_every_column = spec.wants_every_column and design.columns == self._design.columns
 
     @cached_property
     def formula(self) -> Formula:
@@ -50,7 +50,10 @@ class Predictor:
 
     def predict(self, X: Any) -> Array:
         """One value for each row, or with several targets one row of values."""
-        return self._shaped(self.apply(self.features_of(X).X))
+        rows, size = as_rows(self._gather(X)), _CELLS_AT_ONCE // self.theta.shape[1]
+        is_bulky = self._forecaster and not self.has_lags and len(rows) > size
+        pieces = rows.slices(size) if is_bulky else [rows]
+        return self._shaped(np.concatenate([self.apply(self._noted(each).X) for each in pieces]))
 
     def predict_interval(self, X: Any, level: float) -> Interval:
         return Interval(*map(self._shaped, self.interval(self.features_of(X), level)))
@@ -99,10 +102,7 @@ class Predictor:
 
     def features_of(self, X: Any) -> Features:
         """The user's data as the model's features. A bad row fails, and an unseen level warns."""
-        features = self.check_all(as_rows(self._gather(X)))
-        for note in features.notes:
-            warnings.warn(note, stacklevel=4)
-        return features
+        return self._noted(as_rows(self._gather(X)))
 
     def records_of(self, X: Any) -> list[dict[str, Any]]:
         """The user's data as a record for each row."""
@@ -145,6 +145,12 @@ class Predictor:
                 f"the model has {count}, and keeps {KEPT}"
             )
         return (features.margins or margins_among)(errors, level)
+
+    def _noted(self, rows: Rows) -> Features:
+        features = self.check_all(rows)
+        for note in features.notes:
+            warnings.warn(note, stacklevel=5)
+        return features
 
     def _shaped(self, values: Array) -> Array:
         return values[:, 0] if len(self.targets) == 1 else values

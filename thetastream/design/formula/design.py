@@ -96,7 +96,8 @@ class FormulaDesign(Design):
 
     @property
     def disorder(self) -> tuple[int, int]:
-        return (self.recent.late, self.recent.repeats) if self.has_lags else (0, 0)
+        wants_lags = self.spec.uses and self.spec.uses.has_lags
+        return (self.recent.late, self.recent.repeats) if wants_lags else (0, 0)
 
     @property
     def passed_over(self) -> int:
@@ -217,7 +218,8 @@ class FormulaDesign(Design):
             self, layout=Layout([], plan), recent=Recent(), counts={}, rows=0, unlagged=0
         )
         design = empty.with_terms(self.terms)
-        return replace(design, recent=design.recent.keeping(self.recent.depths))
+        earlier = self.recent.depths if design.has_lags else {}
+        return replace(design, recent=design.recent.keeping(earlier))
 
     def published(self, means: Array) -> Self:
         def with_shares(term: Term) -> Term:
@@ -247,6 +249,10 @@ class FormulaDesign(Design):
     def pooling(self, designs: Mapping[str, Design]) -> Design:
         columns = Design(self.spec).pooling_columns(list(designs.values()))
         pool = self.with_terms(columns.terms)
+        for name in self.spec.lacking(pool.inputs):
+            raise InputError(
+                f'not every source has learned "{name}" alike; configure them to match'
+            )
         translations = [pool._translation(each) for each in designs.values()]
         for (name, source), each in zip(designs.items(), translations, strict=True):
             lacking = {plain(p.id) for p in pool.layout.products} - {

@@ -106,6 +106,9 @@ class Layout:
         return amounts
 
     def names(self, levels: Mapping[str, list[str]]) -> list[str]:
+        """Made once: a level keeps its name, and a new one brings a new layout."""
+        if known := vars(self).get("_names"):
+            return list(known)
         names = [""] * len(self.features)
         for product in self.products:
             parts, places = self.groups[product.id]
@@ -113,6 +116,7 @@ class Layout:
                 own = zip(product.factors, digits, strict=True)
                 name = ":".join(factor.label(part, self.plan, levels) for factor, part in own)
                 names[place] = f"shrink({name})" if product.id.startswith("shrink(") else name
+        vars(self)["_names"] = names
         return names
 
     def expand(self, inputs: Inputs, grows: bool = False) -> tuple["Layout", Array]:

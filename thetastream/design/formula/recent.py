@@ -128,8 +128,10 @@ class Recent:
         recent, found, deepest = (
             self,
             [np.empty((0, len(lags)))],
-            max(self.depths.values(), default=_FEWEST),
+            max(self.depths.values(), default=0),
         )
+        if not self.depths:
+            return self._passing(times), np.empty((len(times), 0))
         turns = np.flatnonzero(np.diff(times) < 0) + 1
         for start, end in pairwise([0, *turns.tolist(), len(times)] if len(times) else []):
             run, known = times[start:end], recent.times
@@ -144,6 +146,13 @@ class Recent:
                 self.depths, *kept, self.last, late, recent.repeats + int((~is_new).sum())
             )
         return recent, np.concatenate(found)
+
+    def _passing(self, times: Array) -> "Recent":
+        """With no values to keep, only the latest times matter, and in no order."""
+        every = np.append(self.times, times)
+        late = int(np.count_nonzero(every < np.maximum.accumulate(every)))
+        latest = np.unique(every)[-_FEWEST:]
+        return replace(self, times=latest, values=np.empty((len(latest), 0)), late=self.late + late)
 
     def including(self, times: Array, values: Array) -> "Recent":
         """Nothing is dropped to make room."""

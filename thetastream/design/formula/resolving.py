@@ -52,5 +52,7 @@ def fitted(text: str, terms: Sequence[Term], spec: RowSpec) -> tuple[list[Term],
             term if term.column in used or spec.is_slip(term, terms) else Unused(term.column)
             for term in terms
         ]
+    if not spec.uses.has_dot:  # so a column that is not named is not even noticed
+        terms = [term for term in terms if not isinstance(term, Unused)]
     ready = {term.column for term in terms if not isinstance(term, LeftOut | Undecided | Time)}
     return terms, [each for each in products if columns_in([each]) <= {*ready, *spec.predicted}]
