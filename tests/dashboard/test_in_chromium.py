@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.processes import eventually
+from tests.support.hourly import ROWS, series, time_of
 from thetastream.service.server import WebServer
 
 MARKUP = "<img src=x onerror=alert(1)>{a|b}"
@@ -169,3 +170,17 @@ def test_a_token_a_missing_worker_and_a_lost_server_each_say_what_to_do(page, re
         expect(page.locator("nav")).to_contain_text("backlog 1")
         expect(page).not_to_have_url(re.compile("token"))
     expect(page.locator("#offline")).to_contain_text("thetastream serve")
+
+
+def test_a_series_is_drawn_and_predicts_for_a_time_given_as_text(page, web, worker, client):
+    model = client.model("series")
+    model.configure(time="t", terms="lag(y, 1) + x + shrink(hour():weekday())")
+    model.push(series())
+    model.sync()
+    page.goto(web)
+    expect(page.locator("#fit-note")).to_contain_text("recent rows")
+    expect(page.get_by_label("t", exact=True)).to_have_attribute("inputmode", "text")
+    page.get_by_label("t", exact=True).fill(time_of(ROWS))
+    page.get_by_label("x", exact=True).fill("1")
+    page.get_by_role("button", name="Predict").click()
+    expect(page.locator("#prediction")).to_contain_text("95%: ")

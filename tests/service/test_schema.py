@@ -20,7 +20,7 @@ include-path-regex = "/results$"
 enabled = false
 
 [[operations]]
-include-path-regex = "/(predict|labels|rows|save|pin|unpin|cancel|history|rejections)$"
+include-path-regex = "/(predict|forecast|labels|rows|save|pin|unpin|cancel|history|rejections)$"
 parameters = { "path.name" = "a" }
 
 [[operations]]

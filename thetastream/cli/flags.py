@@ -6,12 +6,13 @@ from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
-from cyclopts import Parameter
+from cyclopts import Parameter, validators
 from pydantic.fields import FieldInfo
 
 from thetastream.cli.report import setting
 from thetastream.errors import InputError
 from thetastream.ingest.names import plain
+from thetastream.schemas.http import USUAL_LEVEL
 from thetastream.schemas.options import Options
 
 
@@ -19,6 +20,10 @@ def _check_plot_file(_: object, file: Path | None) -> None:
     """Before the run, which may be long."""
     if file and file.suffix.lower() not in (".png", ".svg"):
         raise ValueError("Its name must end in .png or .svg.")
+    check_folder(_, file)
+
+
+def check_folder(_: object, file: Path | None) -> None:
     if file and not file.parent.is_dir():
         raise ValueError(f"There is no folder {file.parent}.")
 
@@ -33,10 +38,17 @@ Drop = Annotated[
 AsJson = Annotated[bool, Parameter(show_default=False, help="Print JSON.")]
 PlotFile = Annotated[
     Path | None,
-    Parameter(metavar="FILE", validator=_check_plot_file, help="Draw the run, as .png or .svg."),
+    Parameter(metavar="FILE", validator=_check_plot_file, help="Draw it, as .png or .svg."),
 ]
 Version = Annotated[
     str | None, Parameter(help="One in the history, by number or name. Default: the served one.")
+]
+Level = Annotated[
+    float | None,
+    Parameter(
+        validator=validators.Number(gt=0, lt=1),
+        help=f"The interval's level. Default: {USUAL_LEVEL}.",
+    ),
 ]
 RedisUrl = Annotated[
     str | None,

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from thetastream.cli import report
+from thetastream.cli.describing import describe_model
 from thetastream.cli.flags import AsJson, Drop, ModelName, RedisUrl, with_options
 from thetastream.cli.models import existing
 from thetastream.cli.terminal import say
@@ -51,7 +52,7 @@ def forget(
                 raise InputError(f"the rows of {file} came in a longer file; name that one")
             options["producers"] = files.copies_of(found.akin)
         reply = learner.forget(**options)
-    described = [*report.removal(reply), "", *report.describe_model(reply)]
+    described = [*report.removal(reply), "", *describe_model(reply)]
     say(*[reply.to_json()] if json else described)
 
 

@@ -1,11 +1,13 @@
 """`show`, `rejected`, `list` and `delete`: the commands that need no worker."""
 
+from functools import partial
 from typing import Annotated
 
 from cyclopts import Parameter, validators
 
 from thetastream.cli import report
-from thetastream.cli.flags import AsJson, ModelName, RedisUrl
+from thetastream.cli.describing import describe_model
+from thetastream.cli.flags import AsJson, ModelName, PlotFile, RedisUrl
 from thetastream.cli.terminal import as_json, note, say
 from thetastream.client import Client, Model
 from thetastream.client.health import overviews
@@ -14,6 +16,9 @@ from thetastream.schemas.documents import Snapshot
 
 _LISTED = ("model", "mode", "rows", "rejected", "backlog", "J", "health")
 
+OnlyTerms = Annotated[
+    bool, Parameter(show_default=False, help="Print only the formula in use, to give as --terms.")
+]
 Count = Annotated[
     int,
     Parameter(validator=validators.Number(gte=1, lte=10**9), help="How many of the latest rows."),
@@ -36,16 +41,31 @@ def published(model: Model) -> Snapshot | None:
         return None
 
 
-def show(model: ModelName, /, *, redis: RedisUrl = None, json: AsJson = False) -> None:
+def show(
+    model: ModelName,
+    /,
+    *,
+    terms: OnlyTerms = False,
+    plot: PlotFile = None,
+    redis: RedisUrl = None,
+    json: AsJson = False,
+) -> None:
     with Client(redis) as client:
         source = existing(client, model)
         has_worker = bool(client.workers())
         ((overview, snapshot),) = overviews(client.connection, [model])
         snapshot = snapshot or source.current()
-    if json:
+        if plot:
+            from thetastream.cli.plots.model import save_model
+
+            save_model(partial(source.predictor, None), source.scene(), plot)
+    if terms:
+        formula = snapshot.terms or "."
+        say(as_json({"terms": formula}) if json else formula)
+    elif json:
         say(f'{snapshot.model_dump_json().removesuffix("}")},"health":"{overview.health}"}}')
     else:
-        heading, *rest = report.describe_model(snapshot)
+        heading, *rest = describe_model(snapshot)
         say(f"{heading}, health {overview.health}", *rest)
     if overview.message and overview.message not in snapshot.warnings:
         note(f"warning: {overview.message}")

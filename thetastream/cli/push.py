@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter, validators
 
 from thetastream.cli import report
+from thetastream.cli.describing import describe_model
 from thetastream.cli.flags import AsJson, DataFile, Drop, ModelName, RedisUrl, with_options
 from thetastream.cli.intake import Intake
 from thetastream.cli.terminal import note, progress_bar, say
@@ -54,7 +55,7 @@ def push(
             raise
 
     after, skipped = pushed.model, pushed.skipped
-    output = [after.model_dump_json()] if json else report.describe_model(after)
+    output = [after.model_dump_json()] if json else describe_model(after)
     if pushed.removed:
         note(f"{report.count(pushed.removed, 'earlier row')} left the model.")
     if skipped and not (pushed.sent or pushed.learned or pushed.rejected):

@@ -1,16 +1,13 @@
-"""Models and results as lines of text for people."""
+"""Numbers, tables and the facts of a model, as text for people."""
 
 import json
 from collections.abc import Sequence
 
-from thetastream.cli.curve import loss_curve
 from thetastream.cli.terminal import Exit, printable
 from thetastream.schemas.documents import FAILED, Drift, Rejection, RejectionCount, Result, Snapshot
 
 EQUATION_TERMS = 12
 REASONS_SHOWN = 10
-
-_TRIAL = "This was a trial: the model keeps the θ that it had."
 
 
 def number(value: float | None, digits: int = 8) -> str:
@@ -74,23 +71,6 @@ def equation(target: str, theta: Sequence[float], features: Sequence[str]) -> st
     return " ".join([target, "=", number(intercept, 6), *terms])
 
 
-def equations(model: Snapshot) -> list[str]:
-    form = "logit({})" if model.settings.loss == "logistic" else "{}"
-    texts = {term["id"]: term for term in model.design["terms"] if term.get("levels")}
-    named = zip(model.features, model.design["features"], strict=True)
-    factors = [f"[{name}]" if term_id in texts else name for name, (term_id, _) in named]
-    lines = [equation(form.format(target), theta, factors) for target, theta in model.theta.items()]
-    lines += (f'Predicts the probability that {y} is "{yes}"' for y, yes in model.positive.items())
-    if baselines := [
-        t for term_id, t in texts.items() if (term_id, 0) not in model.design["features"]
-    ]:
-        shown = some(
-            [f"{term['column']}={term['levels'][0]}" for term in baselines], EQUATION_TERMS
-        )
-        lines.append(f"[…] is 1 if true, else 0. Levels are relative to {shown}")
-    return lines
-
-
 def cost(model: Snapshot, digits: int = 8) -> str:
     """J, and how far it is above the least that any θ could reach."""
     line = f"J = {number(model.J, digits)}"
@@ -106,40 +86,8 @@ def cost(model: Snapshot, digits: int = 8) -> str:
     return line
 
 
-def parameters(model: Snapshot) -> list[str]:
-    """The equation, θ by name, and J."""
-    if not model.theta:
-        return ["No row has been learned yet."]
-    columns = [["θ", "(intercept)", *model.features]]
-    fits = []
-    for target, theta in model.theta.items():
-        columns.append([target, *(number(value, 10) for value in theta)])
-        if statistics := model.statistics.get(target):
-            fits.append(
-                f"{target}: R² {number(statistics.r2, 4)}, RMSE {number(statistics.rmse, 5)}"
-            )
-            if errors := statistics.standard_errors:
-                columns.append(["std. error", *(number(error, 4) for error in errors)])
-    covers = [] if model.J_covers == "all rows" else [f"J covers {model.J_covers}"]
-    listing = table(list(zip(*columns, strict=True)))
-    return [*equations(model), "", *listing, "", cost(model), *covers, *fits]
-
-
 def warnings(model: Snapshot) -> list[str]:
     return [f"warning: {warning}" for warning in model.warnings]
-
-
-def describe_model(model: Snapshot) -> list[str]:
-    lines = [heading(model), "", *parameters(model)]
-    if model.metrics.mae is not None:
-        errors = f"MAE {number(model.metrics.mae, 5)}, RMSE {number(model.metrics.rmse, 5)}"
-        lines.append(f"On rows not yet learned: {errors}")
-        lines.append(f"Predicting the mean instead: MAE {number(model.metrics.baseline_mae, 5)}")
-    if model.filled:
-        lines.append(
-            f"Gaps filled: {some([f'{n:,} in {name}' for name, n in model.filled.items()])}"
-        )
-    return [*lines, *working_life(model), *warnings(model)]
 
 
 def removal(reply: Result) -> list[str]:
@@ -182,21 +130,6 @@ def outcome(run: Result) -> str:
 def advice(run: Result) -> list[str]:
     text = run.message if run.status in FAILED else run.diagnosis
     return [text] if text else []
-
-
-def describe_run(run: Result) -> list[str]:
-    """The end of a run. A failed one has no θ of its own to show."""
-    sections = [
-        [outcome(run), *advice(run)],
-        loss_curve(run.history or [], run.history_iterations),
-        [] if run.status in FAILED else parameters(run),
-        [_TRIAL] if run.applied is False and run.status not in FAILED else [],
-        [f"The θ from before is version {run.replaced}: `pin` serves it again."]
-        if run.replaced
-        else [],
-        warnings(run),
-    ]
-    return [line for section in sections if section for line in ["", *section]][1:]
 
 
 def placed(rejection: Rejection) -> str:

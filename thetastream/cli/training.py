@@ -3,6 +3,7 @@
 from typing import Any
 
 from thetastream.cli import report
+from thetastream.cli.describing import describe_run
 from thetastream.cli.flags import AsJson, ModelName, PlotFile, RedisUrl, with_options
 from thetastream.cli.models import existing
 from thetastream.cli.terminal import Exit, note, progress_bar, say
@@ -48,13 +49,13 @@ def train(
         except KeyboardInterrupt:
             note("Interrupted: the worker was told to cancel the run.")
             raise
-        say(*([run.to_json()] if json else report.describe_run(run)))
+        say(*([run.to_json()] if json else describe_run(run)))
         if run.applied and (pinned := learner.current().pinned):
             note(f"note: version {pinned} is pinned, and serves until `unpin`")
         if plot and run.path:
-            from thetastream.cli.plot import save_plot
+            from thetastream.cli.plots.descent import save_descent
 
-            save_plot(run, learner.scene(_objective_of(run, options)), plot)
+            save_descent(run, learner.scene(_objective_of(run, options)), plot)
     return report.exit_status(run)
 
 

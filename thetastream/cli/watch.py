@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from thetastream.cli import report
 from thetastream.cli.curve import loss_curve
+from thetastream.cli.describing import coverage, in_brief
 from thetastream.cli.flags import AsJson, ModelName, RedisUrl
 from thetastream.cli.models import published
 from thetastream.cli.terminal import live_view, note, say
@@ -45,6 +46,8 @@ def _line(result: Result) -> str:
     facts = [f"version {result.version}", result.kind, event, report.cost(result)]
     if result.metrics.labels:
         facts.append(f"served MAE {report.number(result.metrics.served_mae, 5)}")
+    if (held := result.metrics.recent_coverage) is not None:
+        facts.append(f"90% intervals hold {held:.1%}")
     if result.pinned:
         facts.append(f"pinned to {result.pinned}")
     return "  ".join(facts)
@@ -80,7 +83,7 @@ class Screen:
             return [f"{self._name}: waiting for its first rows. Ctrl-C stops."]
         lines = [report.heading(model), "", *self._curve(model), ""]
         if model.rows:
-            lines += [*report.equations(model), report.cost(model)]
+            lines += [*in_brief(model), report.cost(model), *coverage(model)]
         if isinstance(model, Result) and model.kind == "reply":
             lines += [report.outcome(model), *report.advice(model)]
         return [*lines, *report.working_life(model), *report.warnings(model)]

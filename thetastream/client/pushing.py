@@ -11,6 +11,7 @@ import numpy as np
 from thetastream.client import Client
 from thetastream.client.files import PushedFiles
 from thetastream.client.partitions import set_up
+from thetastream.design.spec import RowSpec
 from thetastream.errors import InputError, NoDataError, StoreError
 from thetastream.ingest.files.opening import open_table
 from thetastream.ingest.names import find_columns
@@ -57,6 +58,7 @@ class FilePush:
             options = {"targets": before.settings.targets, "na": before.settings.na, **options}
         self.tables, meaning = open_table(file, drop, options)
         self._changes = _changes(meaning, before)
+        _check_terms(self._changes, before, partitions)
         self._before = set_up(client, name, before, self._changes, partitions)
         self._removed = max(0, before.rows - self._before.rows) if before else 0
         self._rows = self._sent = 0  # of the file's
@@ -201,6 +203,17 @@ def _changes(given: dict[str, Any], model: Snapshot | None) -> dict[str, Any]:
             "push to a new model, or delete this one first"
         )
     return changes
+
+
+def _check_terms(changes: dict[str, Any], model: Snapshot | None, partitions: int | None) -> None:
+    """Here, as the worker's refusal would leave an empty model behind."""
+    settings = (model.settings.model_dump() if model else {}) | changes
+    uses = RowSpec.of(Settings.parse(settings)).uses if settings.get("terms") else None
+    if partitions and uses and (uses.is_tuned or uses.has_lags):
+        raise InputError(
+            "cannot use partitions with auto, curve, shrink or a lag: each would make them from "
+            "its own rows, so they could not be pooled exactly; leave out --partitions"
+        )
 
 
 def _same_columns(these: list[str], those: list[str]) -> bool:

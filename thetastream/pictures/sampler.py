@@ -1,6 +1,7 @@
 """A fair few of the rows that pass."""
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,9 +13,17 @@ from thetastream.design.design import Design
 from thetastream.ingest.rows import Rows
 from thetastream.model.dataset import Dataset
 
+if TYPE_CHECKING:  # plain models do without formulas
+    from thetastream.design.formula.design import FormulaDesign
+    from thetastream.design.formula.factors import Inputs
+
 SAMPLE_ROWS = 400
 
 _IN_A_RUN = 3000  # of a series: the sample is its last rows, and the others give them their lags
+
+
+def _is_series(design: Design) -> bool:
+    return design.has_lags or bool(design.formula and design.spec.time)
 
 
 class Sampler:
@@ -33,7 +42,7 @@ class Sampler:
         if not rows.parts:
             return
         places = rows.places
-        if design.has_lags:
+        if _is_series(design):
             self._keep_last(design.check(rows.at(places[-_IN_A_RUN:]))[0])
             return
         self._seen += len(places)
@@ -49,7 +58,14 @@ class Sampler:
 
     def examples(self, design: Design) -> Examples:
         rows = Examples.join([*design.examples_of(self._parts)] or [design.no_examples])
-        return self._aging.within_reach(rows[-SAMPLE_ROWS:] if design.has_lags else rows)
+        return self._aging.within_reach(rows[-SAMPLE_ROWS:] if _is_series(design) else rows)
+
+    def inputs(self, design: "FormulaDesign") -> "Inputs | None":
+        """What the formula's factors are made from, in order of arrival."""
+        if not self._parts:
+            return None
+        values = Examples.join([design.values_of(part)[0] for part in self._parts])
+        return design.rewound().lagged(values)[1]
 
     @cached_property
     def _random(self) -> np.random.Generator:

@@ -34,13 +34,18 @@ Ranges = tuple[tuple[float, float], tuple[float, float]]
 class Scene:
     dataset: Dataset
     objective: Objective
-    sample: Examples  # in the model's features; empty if no rows are at hand
+    sampler: Sampler
 
     @classmethod
     def of(cls, dataset: Dataset, options: ObjectiveOptions, sampler: Sampler) -> "Scene":
         if not dataset.rows:
             raise NoDataError("there is nothing to draw: no row has been learned")
-        return cls(dataset, objective_of(options), sampler.examples(dataset.design))
+        return cls(dataset, objective_of(options), sampler)
+
+    @cached_property
+    def sample(self) -> Examples:
+        """In the model's features; empty if no rows are at hand."""
+        return self.sampler.examples(self.dataset.design)
 
     @property
     def features(self) -> list[str]:

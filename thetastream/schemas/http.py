@@ -7,6 +7,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from thetastream.schemas.documents import Rejection
 from thetastream.schemas.limits import MAX_NAME_LENGTH
 
+MAX_SERIES_ROWS = 10_000  # in one request to a model with lags, whose rows are held together
+USUAL_LEVEL, USUAL_STEPS = 0.95, 24
+
 Row = dict[str, Any]
 RowId = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
 
@@ -32,6 +35,7 @@ class PredictRequest(Request):
     version: int | str | None = Field(
         default=None, description="One in the history, by number or name. Default: the served one."
     )
+    explain: bool = Field(default=False, description="Split each prediction by term.")
 
 
 class LabelsRequest(Request):
@@ -40,14 +44,31 @@ class LabelsRequest(Request):
     )
 
 
+class Breakdown(BaseModel):
+    """These add up to the prediction or, under logistic loss, to the log of its odds."""
+
+    base: float | None = Field(description="The intercept; or with `terms`, the mean prediction.")
+    terms: dict[str, float | None] = Field(description="What each term adds to the base.")
+
+
 class Predictions(BaseModel):
     version: int = Field(description="The version whose θ made these.")
     predictions: list[dict[str, float | None]]
     lower: list[dict[str, float | None]] | None = None
     upper: list[dict[str, float | None]] | None = None
+    explanations: list[dict[str, Breakdown]] | None = None
     notes: list[str] | None = Field(
-        default=None, description="On unseen levels, or a θ that is not fit to use."
+        default=None, description="On unseen levels, steps, or a θ that is not fit to use."
     )
+
+
+class Forecasts(BaseModel):
+    version: int = Field(description="The version whose θ made these.")
+    times: list[str] = Field(description="In ISO 8601; or with no `time`, the rows' numbers.")
+    predictions: list[dict[str, float | None]]
+    lower: list[dict[str, float | None]] | None = None
+    upper: list[dict[str, float | None]] | None = None
+    notes: list[str] | None = Field(default=None, description="Why there is no interval.")
 
 
 class Receipt(BaseModel):

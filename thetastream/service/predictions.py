@@ -2,19 +2,27 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain, islice
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 from pydantic_core import to_json
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from thetastream.client import Model
-from thetastream.core.examples import Array
 from thetastream.errors import InputError, NoDataError
 from thetastream.ingest.records import json_as_written, parse_json, rows_of
-from thetastream.schemas.http import Predictions, PredictRequest
+from thetastream.pictures.answers import breakdowns_of, forecasts_of
+from thetastream.schemas.http import (
+    MAX_SERIES_ROWS,
+    USUAL_LEVEL,
+    USUAL_STEPS,
+    Forecasts,
+    Predictions,
+    PredictRequest,
+)
 from thetastream.service.bodies import Listing
 from thetastream.service.cache import PredictorCache
 from thetastream.service.context import AnyModel, RawBody, Shared
@@ -25,14 +33,13 @@ from thetastream.serving.predictor import Predictor
 
 router = APIRouter(tags=["predictions"])
 
-Checked = tuple[list[dict[str, Any]], Features]
+Records = list[dict[str, Any]]
+Checked = tuple[Records, Features]
 
 _PATH = re.compile(r"/models/([^/]+)/predict")
 _SMALL_BODY_BYTES = 2**14
-_NUMBERS_AT_ONCE, _NUMBERS_A_TARGET = (
-    2**20,
-    64,
-)  # a prediction takes far more as JSON than a feature
+_NUMBERS_AT_ONCE = 2**20
+_NUMBERS_AN_ANSWER = 64  # a prediction takes far more as JSON than a feature
 _MOST_NOTES = 100
 
 
@@ -47,7 +54,7 @@ def predict(model: AnyModel, body: RawBody, shared: Shared) -> Response:
         raise InputError(f"give one id for each row: got {counts['ids']} for {counts['rows']}")
     ids = chain.from_iterable(listing.pieces("ids") if asked.ids else ())
     try:
-        predictor = _predictor(model, asked, shared.cache)
+        predictor = _predictor(model, shared.cache, asked.version, bool(asked.interval))
     except NoDataError:
         for rows in listing.pieces("rows", json_as_written) if asked.ids else ():
             model.remember([*islice(ids, len(rows))], rows)  # so that labels can start it
@@ -58,22 +65,54 @@ def predict(model: AnyModel, body: RawBody, shared: Shared) -> Response:
     for rows, features in _checked(listing, predictor):
         notes |= dict.fromkeys(features.notes if len(notes) < _MOST_NOTES else ())
         whole = [(rows, features)] if len(rows) == counts["rows"] else None
+    answer = _answer(predictor, lambda: whole or _checked(listing, predictor), asked, list(notes))
+    # An interval may still be refused, which must come before any id is kept or byte is sent.
+    if whole:
+        response = Response(b"".join(answer), media_type="application/json")
+    else:
+        response = StreamingResponse(answer, media_type="application/json")
+        if asked.interval:
+            predictor.interval(features, asked.interval)
     for rows, features in (whole or _checked(listing, predictor)) if asked.ids else ():
         served = predictor.by_target(predictor.apply(features.X))
         model.remember([*islice(ids, len(rows))], rows, served)
-    answer = _answer(predictor, lambda: whole or _checked(listing, predictor), asked, list(notes))
-    if whole:
-        return Response(b"".join(answer), media_type="application/json")
-    return StreamingResponse(answer, media_type="application/json")
+    return response
+
+
+@router.get("/models/{name}/forecast", response_model_exclude_none=True)
+def forecast(
+    model: AnyModel,
+    shared: Shared,
+    steps: Annotated[int, Query(ge=1, le=MAX_SERIES_ROWS)] = USUAL_STEPS,
+    level: Annotated[float, Query(gt=0, lt=1, description="Of the intervals.")] = USUAL_LEVEL,
+    version: Annotated[
+        str | None, Query(description="One in the history. Default: the served one.")
+    ] = None,
+) -> Forecasts:
+    """The next times of a model that needs no input but time."""
+    return forecasts_of(partial(_predictor, model, shared.cache, version), steps, level)
 
 
 def _checked(listing: Listing[PredictRequest], predictor: Predictor) -> Iterator[Checked]:
+    earlier = 0
+    for rows in _pieces(listing, predictor):
+        yield rows, predictor.check_all(rows_of(rows, earlier))
+        earlier += len(rows)
+
+
+def _pieces(listing: Listing[PredictRequest], predictor: Predictor) -> Iterable[Records]:
+    """With lags there is only one, as a row past the horizon is predicted from the others."""
+    pieces, count = listing.pieces("rows", json_as_written), listing.counts["rows"]
+    if predictor.has_lags and count > MAX_SERIES_ROWS:
+        raise InputError(
+            f"a model with lags takes at most {MAX_SERIES_ROWS:,} rows in a request; got {count:,}"
+        )
+    if predictor.has_lags:
+        return [list(chain.from_iterable(pieces))]
     targets, width = predictor.theta.shape
-    size, earlier = _NUMBERS_AT_ONCE // (width + _NUMBERS_A_TARGET * targets), 0
-    for piece in listing.pieces("rows", json_as_written):
-        for rows in (piece[start : start + size] for start in range(0, len(piece), size)):
-            yield rows, predictor.check_all(rows_of(rows, earlier))
-            earlier += len(rows)
+    answers = targets * (1 + width // 8 * listing.asked.explain)
+    size = max(1, _NUMBERS_AT_ONCE // (width + _NUMBERS_AN_ANSWER * answers))
+    return (piece[at : at + size] for piece in pieces for at in range(0, len(piece), size))
 
 
 def _answer(
@@ -82,25 +121,29 @@ def _answer(
     asked: PredictRequest,
     notes: list[str],
 ) -> Iterator[bytes]:
-    lists: dict[bytes, Callable[[Features], Array]] = {
-        b"predictions": lambda rows: predictor.apply(rows.X)
+    lists: dict[bytes, Callable[[Features], object]] = {
+        b"predictions": lambda rows: predictor.by_target(predictor.apply(rows.X))
     }
     if level := asked.interval:
-        lists[b"lower"] = lambda rows: predictor.interval(rows, level).lower
-        lists[b"upper"] = lambda rows: predictor.interval(rows, level).upper
+        lists[b"lower"] = lambda rows: predictor.by_target(predictor.interval(rows, level).lower)
+        lists[b"upper"] = lambda rows: predictor.by_target(predictor.interval(rows, level).upper)
+    if asked.explain:
+        lists[b"explanations"] = lambda rows: breakdowns_of(predictor, rows.X)
     yield b'{"version":%d' % predictor.version
     for name, values_of in lists.items():
         for place, (_, features) in enumerate(checked()):
-            values = to_json(predictor.by_target(values_of(features)), inf_nan_mode="null")
+            values = to_json(values_of(features), inf_nan_mode="null")
             yield (b"," if place else b',"%b":[' % name) + values[1:-1]
         yield b"]"
     yield b',"notes":%b}' % to_json(notes) if notes else b"}"
 
 
-def _predictor(model: Model, asked: PredictRequest, cache: PredictorCache) -> Predictor:
-    if asked.version is not None:
-        return model.predictor(asked.version, with_intervals=bool(asked.interval))
-    return cache.interval_predictor(model.name) if asked.interval else cache.predictor(model.name)
+def _predictor(
+    model: Model, cache: PredictorCache, version: int | str | None, with_intervals: bool
+) -> Predictor:
+    if version is not None:
+        return model.predictor(version, with_intervals)
+    return cache.interval_predictor(model.name) if with_intervals else cache.predictor(model.name)
 
 
 class PlainPredictions:

@@ -1,0 +1,1 @@
+"""`--plot`. Matplotlib is slow to load, so these are imported late."""

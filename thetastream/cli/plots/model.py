@@ -1,0 +1,90 @@
+"""A model's first target: its forecast, if it needs no input but time, and its largest effects."""
+
+import math
+from contextlib import suppress
+from pathlib import Path
+
+from matplotlib.axes import Axes
+from matplotlib.colors import CenteredNorm
+
+from thetastream.cli.plots.canvas import BLUE, QUIET, canvas, say_instead, short
+from thetastream.cli.plots.series import draw_series
+from thetastream.errors import InputError
+from thetastream.pictures.answers import PredictorSource, forecasts_of
+from thetastream.pictures.effects import EffectShape, shapes_of
+from thetastream.pictures.scales import Scale
+from thetastream.pictures.scene import Scene
+from thetastream.pictures.timelines import timeline_of_forecast
+from thetastream.schemas.http import USUAL_LEVEL, USUAL_STEPS, Forecasts
+
+_MOST_EFFECTS, _IN_A_ROW = 12, 4
+_ROW_HEIGHT = 3.3
+_MOST_TICKS = 8
+
+
+def save_model(
+    source: PredictorSource,
+    scene: Scene,
+    file: Path,
+    forecasts: Forecasts | None = None,
+    level: float = USUAL_LEVEL,
+) -> None:
+    predictor = source(False)
+    model, target = predictor.model, predictor.targets[0]
+    with suppress(InputError):
+        forecasts = forecasts or forecasts_of(source, 2 * USUAL_STEPS, level)
+    shapes = shapes_of(model, scene, target, _MOST_EFFECTS)
+    name = f"the log of the odds of {short(target)}" if model.positive else short(target)
+    above, columns = int(bool(forecasts)), min(max(len(shapes), 2), _IN_A_ROW)
+    rows = max(1, above + math.ceil(len(shapes) / columns))
+    title = f"{'The forecast, and what' if forecasts else 'What'} each input adds to {name}"
+    with canvas(title, 1 + _ROW_HEIGHT * rows, file) as figure:
+        grid = figure.add_gridspec(rows, columns)
+        if forecasts:
+            timeline = timeline_of_forecast(forecasts, scene, target)
+            draw_series(figure.add_subplot(grid[0, :]), timeline, target, level)
+        elif not shapes:
+            say_instead(
+                figure.add_subplot(grid[0, :]), "No effect can be drawn from the rows kept."
+            )
+        for place, shape in enumerate(shapes):
+            _draw_effect(figure.add_subplot(grid[above * columns + place]), shape)
+
+
+def _draw_effect(axes: Axes, shape: EffectShape) -> None:
+    across, *others = shape.scales
+    names = " × ".join(short(scale.name, 30 // len(shape.scales) + 3) for scale in shape.scales)
+    axes.set_title(f"{names}: {shape.share:.{0 if shape.share >= 0.1 else 1}%}")
+    axes.locator_params(nbins=5)
+    if others:
+        (up,) = others
+        cells = axes.pcolormesh(
+            across.points,
+            up.points,
+            shape.values.T,
+            rasterized=True,
+            cmap="RdBu_r",
+            norm=CenteredNorm(),
+        )
+        axes.figure.colorbar(cells)
+        axes.set_ylabel(short(up.name, 30))
+        if up.labels:
+            axes.set_yticks(*_ticks(up))
+    else:
+        axes.axhline(0, color=QUIET, lw=0.6)
+        if across.labels:
+            axes.bar(across.points, shape.values, color=BLUE)
+        else:
+            axes.plot(across.points, shape.values, color=BLUE, lw=2)
+    axes.set_xlabel(short(across.name))
+    if across.labels:
+        places, labels = _ticks(across)
+        slant, end = (45, "right") if sum(map(len, labels)) > 20 else (0, "center")
+        axes.set_xticks(places, labels, rotation=slant, ha=end)
+
+
+def _ticks(scale: Scale) -> tuple[list[float], list[str]]:
+    """Every level is named, but hours can be counted."""
+    are_numbers = all(map(str.isdigit, scale.labels))
+    stride = math.ceil(len(scale.labels) / _MOST_TICKS) if are_numbers else 1
+    return scale.points[::stride].tolist(), [short(x, 14) for x in scale.labels[::stride]]
