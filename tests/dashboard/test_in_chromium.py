@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.processes import eventually
 from tests.support.hourly import ROWS, series, time_of
+from tests.support.processes import eventually
 from thetastream.service.server import WebServer
 
 MARKUP = "<img src=x onerror=alert(1)>{a|b}"
