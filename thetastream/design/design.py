@@ -1,7 +1,7 @@
 """The one value that says how a model's columns become its features."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, cast
 
@@ -13,10 +13,9 @@ from thetastream.core.lazy import cached_property
 from thetastream.design import checking
 from thetastream.design.alignment import Aligned, Wanted, align
 from thetastream.design.classes import Classes
-from thetastream.design.levels import Levels, level_key
+from thetastream.design.levels import Levels
 from thetastream.design.spec import RowSpec
 from thetastream.design.terms import LeftOut, Number, Slots, Term, Time, Undecided
-from thetastream.errors import InputError
 from thetastream.ingest.names import find_columns
 from thetastream.ingest.rows import Refusal, Rows
 from thetastream.ingest.table import Places
@@ -230,43 +229,13 @@ class Design:
         }
         return FeatureMap.of([blends[term_id][part] for term_id, part in self.features])
 
-    def pooling(self, designs: Mapping[str, "Design"]) -> "Design":
-        """For the rows of these sources together. Raises InputError if it cannot be exact."""
-        for name in (name for name, each in designs.items() if each.formula is not None):
-            raise InputError(f'source "{name}" has terms; configure the same terms here')
-        return self.pooling_columns(list(designs.values()))
-
-    def pooling_columns(self, designs: Sequence["Design"]) -> "Design":
-        """Over the columns that they all have, with every level that any has seen."""
-        spec = self.spec
-        names = list(spec.features or ())
-        for design in designs if spec.features is None else ():
-            known = find_columns(names, design.columns)
-            names += (name for name, j in zip(design.columns, known, strict=True) if j is None)
-        places = [find_columns(design.columns, names) for design in designs]
-        terms: list[Term] = []
-        levels: dict[tuple[int, str], tuple[int, int, str]] = {}
-        for j, name in enumerate(names):
-            found = [
-                d.terms[p]
-                for d, own in zip(designs, places, strict=True)
-                if (p := own[j]) is not None
-            ]
-            if len(found) < len(designs) or len({term.kind for term in found}) > 1:
-                found = [LeftOut(name, holds="values that not every source has learned alike")]
-            fills = spec.fills or all(term.fills for term in found)
-            terms.append(replace(found[0].pooled(found), column=name, fills=fills))
-            for level in (level for term in found for level in getattr(term, "levels", ())):
-                levels.setdefault((j, level_key(level)), (0, j, level))
-        return Design(spec).with_terms(terms)._admitting(list(levels.values()))
-
     def _observed(self, rows: Aligned, grows: bool) -> tuple[Self, dict[int, Any]]:
         """Also the values of each term that is not its column as it stands."""
         cells, values = self._read(rows), {}
         newcomers = (
             (row, j, name) for j in cells for row, name in self.terms[j].newcomers(cells[j])
         )
-        design = self._admitting(sorted(newcomers)) if grows else self
+        design = self.admitting(sorted(newcomers)) if grows else self
         terms = list(design.terms)
         for j in cells:
             terms[j], values[j] = terms[j].observed(cells[j])
@@ -278,7 +247,7 @@ class Design:
         notes = [note for j, each in cells.items() if (note := self.terms[j].remark(each))]
         return {j: self.terms[j].values(each) for j, each in cells.items()}, notes
 
-    def _admitting(self, newcomers: Sequence[tuple[int, int, str]]) -> Self:
+    def admitting(self, newcomers: Sequence[tuple[int, int, str]]) -> Self:
         """With these levels in turn. Past a limit, one more stands for all that come later."""
         if not newcomers:
             return self

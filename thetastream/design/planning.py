@@ -1,7 +1,5 @@
 """When a formula's plan is made, and from what."""
 
-from dataclasses import replace
-
 from thetastream.core.examples import Examples
 from thetastream.core.losses import Loss
 from thetastream.design.choosing import choice_counts, choose
@@ -35,7 +33,7 @@ def next_plan(design: FormulaDesign, values: Examples, loss: Loss) -> Plan:
     """From all its rows so far."""
     spec, inputs = design.spec, design.inputs_of(values)
     assert spec.uses
-    instants = replace(design, rows=0).instants_of(values)
+    instants = design.rewound().instants_of(values)
     cadence = cadence_of(Times(instants, inputs.clocks) if spec.time else None)
     plan = Plan(cadence=cadence, origin=float(inputs.clocks[0]))
     if not spec.uses.is_tuned:

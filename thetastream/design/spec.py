@@ -52,19 +52,15 @@ class RowSpec:
             from thetastream.design.formula.uses import uses_of  # its parser is slow to load
 
             uses = uses_of(s.terms, tuple(s.targets), tuple(s.time), tuple(coded), s.horizon)
-            features, coded = (
-                features if uses.has_dot or uses.named or s.time else [],
-                [*coded, *uses.levels],
-            )
+            coded = [*coded, *uses.levels]
+            features = features if uses.has_dot or uses.named or s.time else []
         yes_no, fills = LOSSES[s.loss].is_yes_no, s.missing == "mean"
         reading = s.na, s.bounds, fills, yes_no, s.intercept, s.positive
         timing = s.time, s.timezone, s.date_order, s.horizon
         spec = cls(s.targets, None, coded, *reading, *timing, uses, s.features, s.targets)
-        return (
-            spec
-            if features is None
-            else replace(spec, features=[*features, *spec.lacking(features)])
-        )
+        if features is None:
+            return spec
+        return replace(spec, features=[*features, *spec.lacking(features)])
 
     @property
     def needed(self) -> list[str]:

@@ -28,7 +28,7 @@ _CHUNK_ROWS = 128  # a held chunk that has so many is never stored again
 
 def learn_by_formula(learner: Learner, rows: Aligned) -> Learner:
     design, values = _design(learner).read(rows)
-    learner, mode, start = learner.redesigned(design), mode_of(learner.settings), design.rows
+    learner, mode, start = learner.redesigned(design), mode_of(learner.settings), design.seen.rows
     counts = [count for count in planning_counts(design) if count > start]
     reached = [count for count in counts if count <= start + len(values)]
     # With no θ to score the rows by, only the last plan matters.

@@ -6,6 +6,7 @@ from thetastream.core.aging import NEVER, Aging, Clock
 from thetastream.core.retention import RunningSummary
 from thetastream.core.summary import Summary
 from thetastream.design.design import Design
+from thetastream.design.pooling import pooled_design
 from thetastream.errors import InputError
 from thetastream.ingest.names import find_columns
 from thetastream.model.context import Sources
@@ -61,7 +62,7 @@ def _together(settings: Settings, sources: dict[str, Dataset]) -> Dataset:
     empty = replace(new_learner(settings).dataset, refused=refused)
     if not learned:
         return empty
-    design = empty.design.pooling({name: source.design for name, source in learned.items()})
+    design = pooled_design(empty.design.spec, {name: each.design for name, each in learned.items()})
     summary = Summary.pooled([_translated(name, each, design) for name, each in learned.items()])
     return replace(
         empty,

@@ -56,7 +56,7 @@ class FormulaDocument(TypedDict):
     text: str  # with every column named
     plan: dict[str, Any]
     baselines: list[Feature]
-    counts: dict[str, list[int]]  # by column, the rows that have had each level
+    levels: dict[str, list[int]]  # by column, the rows that have had each level
     rows: int
     unlagged: int
     recent: RecentDocument

@@ -33,7 +33,7 @@ class Forecaster:
         """With no `time`, each row is the next."""
         (values, notes), spacing = self.design.values_of(rows), self.design.spacing
         instants = (
-            rows.times.instants if rows.times else np.full(len(rows), float(self.design.rows))
+            rows.times.instants if rows.times else np.full(len(rows), float(self.design.seen.rows))
         )
         inputs = self.design.inputs_of(values)
         ahead = Ahead(self.series, self.predict, inputs, instants, spacing.slack < spacing.step)

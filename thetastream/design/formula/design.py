@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -14,20 +14,34 @@ from thetastream.design.design import Design
 from thetastream.design.formula import domains
 from thetastream.design.formula.factors import Column, Inputs, LevelsOf
 from thetastream.design.formula.layout import ROWS_AT_ONCE, Layout
-from thetastream.design.formula.mapping import Translation, with_parts_of
+from thetastream.design.formula.mapping import Translation
 from thetastream.design.formula.plan import Plan
 from thetastream.design.formula.recent import Recent, Spacing
 from thetastream.design.formula.resolving import fitted, resolved
 from thetastream.design.levels import Levels
 from thetastream.design.spec import RowSpec
 from thetastream.design.terms import Number, Term, Time, Unused
-from thetastream.errors import InputError
-from thetastream.ingest.names import find_columns, plain
+from thetastream.ingest.names import find_columns
 from thetastream.ingest.rows import Refusal, Rows
 from thetastream.ingest.table import Mask, Places
 from thetastream.schemas.design import DesignDocument
 
 _LONGEST_DELAY = 5000  # so many errors wait to count in the coverage, at most
+
+
+class Seen(NamedTuple):
+    rows: int = 0
+    unlagged: int = 0
+    levels: Mapping[str, list[int]] = {}  # by column, the rows that have had each
+
+    def counting(self, codes: Mapping[str, Array], is_whole: Mask) -> "Seen":
+        levels = {}
+        for column, each in codes.items():
+            earlier = np.array(self.levels.get(column, []), np.int64)
+            counts = np.bincount(each.astype(np.int64), minlength=len(earlier))
+            counts[: len(earlier)] += earlier
+            levels[column] = counts.tolist()
+        return Seen(self.rows + len(is_whole), self.unlagged + int((~is_whole).sum()), levels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +53,7 @@ class FormulaDesign(Design):
 
     layout: Layout = field(default_factory=lambda: Layout([]))
     recent: Recent = field(default_factory=Recent)
-    counts: Mapping[str, list[int]] = field(default_factory=dict)  # by column, of each level
-    rows: int = 0
-    unlagged: int = 0
+    seen: Seen = field(default_factory=Seen)
 
     @classmethod
     def beside(cls, columns: Design, document: DesignDocument | None = None) -> "FormulaDesign":
@@ -51,16 +63,13 @@ class FormulaDesign(Design):
         own, spec = document["formula"], design.spec
         products, plan = resolved(own["text"], design.terms, spec), Plan.of(own["plan"])
         layout = Layout(products, plan, spec.intercept, design.features, own["baselines"])
-        counts: Any = {name: own[name] for name in ("counts", "rows", "unlagged")}
-        return replace(design, layout=layout, recent=Recent.of(own["recent"]), **counts)._keeping()
+        recent, seen = Recent.of(own["recent"]), Seen(own["rows"], own["unlagged"], own["levels"])
+        return replace(design, layout=layout, recent=recent, seen=seen)._keeping()
 
     def _document(self) -> dict[str, Any]:
-        layout, counts = (
-            self.layout,
-            {"counts": self.counts, "rows": self.rows, "unlagged": self.unlagged},
-        )
+        layout, state = self.layout, {**self.seen._asdict(), "recent": self.recent.document}
         own = {"text": layout.text, "plan": layout.plan.document, "baselines": layout.baselines}
-        return super()._document() | {"formula": own | counts | {"recent": self.recent.document}}
+        return super()._document() | {"formula": own | state}
 
     @property
     def formula(self) -> str:
@@ -101,7 +110,7 @@ class FormulaDesign(Design):
 
     @property
     def passed_over(self) -> int:
-        return self.unlagged
+        return self.seen.unlagged
 
     @property
     def inputs(self) -> list[str]:
@@ -153,43 +162,37 @@ class FormulaDesign(Design):
 
     def inputs_of(self, values: Examples) -> Inputs:
         """With no lags. A column that was decided late is filled in the rows before that."""
-        columns = dict(
-            zip([*self.columns, *self.spec.targets], [*values.X.T[:-1], *values.Y.T], strict=True)
-        )
+        names, cells = [*self.columns, *self.spec.targets], [*values.X.T[:-1], *values.Y.T]
+        columns = dict(zip(names, cells, strict=True))
         for term in (term for term in self.terms if term.fills):
-            columns[term.column] = np.nan_to_num(
-                columns[term.column], nan=getattr(term, "early_mean", 0) or 0
-            )
+            fill = (term.early_mean if isinstance(term, Number) else None) or 0.0
+            columns[term.column] = np.nan_to_num(columns[term.column], nan=fill)
         shares = {t.column: t.unseen for t in self.terms if isinstance(t, Levels) and t.shares}
         return Inputs(len(values), columns, values.X[:, -1], shares=shares)
 
     def instants_of(self, values: Examples) -> Array:
         """With no `time`, rows are one apart."""
-        has_times = self.spec.time and values.times is not None
-        return np.asarray(values.times if has_times else self.rows + np.arange(len(values)), float)
+        rows = self.seen.rows + np.arange(len(values))
+        return np.asarray(values.times if self.spec.time else rows, float)
 
-    def lagged(self, values: Examples) -> tuple[Self, Inputs, Mask]:
-        """After these rows; their inputs; and which of them have all that they need."""
+    def lagged(self, values: Examples) -> tuple[Recent, Inputs, Mask]:
+        """The recent values after these rows; their inputs; and which have all that they need."""
         inputs, recent, lags = self.inputs_of(values), self.recent, self.layout.lags
         if (recent.depths or self.spec.time) and len(values):
             instants = self.instants_of(values)
             recent, found = recent.observed(instants, inputs.columns, lags, self.spacing)
             recent = replace(recent, last=(float(instants[-1]), float(inputs.clocks[-1])))
             inputs = inputs.with_lags(lags, found)
-        after = replace(self, recent=recent, rows=self.rows + len(values))
-        return after, inputs, domains.are_whole(inputs, self.layout)
+        return recent, inputs, domains.are_whole(inputs, self.layout)
 
     def expanded(self, values: Examples, grows: bool = True) -> tuple[Self, Examples]:
         """A row that lacks a lag gives no example."""
-        design, inputs, is_whole = self.lagged(values)
-        counts = {
-            name: _counted(self.counts.get(name, []), inputs.columns[name]) for name in self.levels
-        }
-        if lacking := len(values) - int(is_whole.sum()):
+        recent, inputs, is_whole = self.lagged(values)
+        seen = self.seen.counting({name: inputs.columns[name] for name in self.levels}, is_whole)
+        if not is_whole.all():
             inputs, values = inputs.only(is_whole), values[is_whole]
         layout, X = self.layout.expand(inputs, grows)
-        design = replace(design, counts=counts, unlagged=self.unlagged + lacking)
-        return design._laid_out(layout), replace(values, X=X)
+        return replace(self, recent=recent, seen=seen).laid_out(layout), replace(values, X=X)
 
     def observe(self, rows: Aligned, grows: bool = True) -> tuple[Design, Iterator[Examples]]:
         design, values = self.read(rows, grows)
@@ -210,27 +213,21 @@ class FormulaDesign(Design):
         return super().examples_of(rows.only(slice(at, at + ROWS_AT_ONCE)) for rows, at in starts)
 
     def rewound(self) -> Self:
-        return replace(super().rewound(), recent=Recent(), counts={}, rows=0, unlagged=0)._keeping()
+        return replace(super().rewound(), recent=Recent(), seen=Seen())._keeping()
 
     def planned(self, plan: Plan) -> Self:
         """Ready for its rows' values again. It goes on keeping any column that a pin may need."""
-        empty = replace(
-            self, layout=Layout([], plan), recent=Recent(), counts={}, rows=0, unlagged=0
-        )
+        empty = replace(self, layout=Layout([], plan), recent=Recent(), seen=Seen())
         design = empty.with_terms(self.terms)
         earlier = self.recent.depths if design.has_lags else {}
         return replace(design, recent=design.recent.keeping(earlier))
 
     def published(self, means: Array) -> Self:
-        def with_shares(term: Term) -> Term:
-            counts = np.array(self.counts.get(term.column, []))
-            return (
-                replace(term, shares=(counts / counts.sum()).tolist())
-                if isinstance(term, Levels) and counts.any()
-                else term
-            )
-
-        return replace(self, terms=list(map(with_shares, self.terms)))
+        terms = list(self.terms)
+        for j, term in enumerate(terms):
+            if isinstance(term, Levels) and (counts := self.seen.levels.get(term.column)):
+                terms[j] = replace(term, shares=np.divide(counts, sum(counts)).tolist())
+        return replace(self, terms=terms)
 
     def with_terms(self, terms: list[Term], spec: RowSpec | None = None) -> Self:
         spec, old = spec or self.spec, self.layout
@@ -238,41 +235,15 @@ class FormulaDesign(Design):
         text = spec.uses.formula.text if spec.uses.formula else old.plan.chosen or "."
         terms, products = fitted(text, spec.with_needed(terms), spec)
         layout = Layout.of(products, old.plan, spec.intercept).with_parts_of(old)
-        return replace(self, spec=spec, terms=terms)._laid_out(layout)._keeping()
+        return replace(self, spec=spec, terms=terms).laid_out(layout)._keeping()
 
     def map_from(self, old: Design) -> FeatureMap:
-        blends = self._translation(old).blends()
+        blends = self.translation(old).blends()
         for term in (term for term in self.terms if isinstance(term, Number)):
             blends.setdefault((Column(term.column).id, 0), {ONE: term.early_mean or 0.0})
         return FeatureMap.of([blends.get(each, {}) for each in self.features])
 
-    def pooling(self, designs: Mapping[str, Design]) -> Design:
-        columns = Design(self.spec).pooling_columns(list(designs.values()))
-        pool = self.with_terms(columns.terms)
-        for name in self.spec.lacking(pool.inputs):
-            raise InputError(
-                f'not every source has learned "{name}" alike; configure them to match'
-            )
-        translations = [pool._translation(each) for each in designs.values()]
-        for (name, source), each in zip(designs.items(), translations, strict=True):
-            lacking = {plain(p.id) for p in pool.layout.products} - {
-                plain(p.id) for p in each.old.products
-            }
-            if lacking or source.spec.timezone != self.spec.timezone:
-                what = f"the term {min(lacking)}" if lacking else "the same timezone"
-                raise InputError(f'source "{name}" lacks {what}; configure it to match')
-        origin = replace(pool.layout.plan, origin=translations[0].old.plan.origin)
-        layout = with_parts_of(replace(pool.layout, plan=origin), translations)
-        counts = {name: [0] * len(levels) for name, levels in pool.levels.items()}
-        for source, each in zip(designs.values(), translations, strict=True):
-            for column, own in getattr(source, "counts", {}).items():
-                for level, count in zip(each.levels.get(column, []), own, strict=False):
-                    counts[pool.columns[find_columns(pool.columns, [column])[0] or 0]][level] += (
-                        count
-                    )
-        return replace(pool, counts=counts)._laid_out(layout)
-
-    def _translation(self, old: Design) -> Translation:
+    def translation(self, old: Design) -> Translation:
         pairs = zip(old.terms, find_columns(self.columns, old.columns), strict=True)
         levels = {
             term.column: list(map(own.level_of, term.levels))
@@ -288,13 +259,13 @@ class FormulaDesign(Design):
         start = Recent.start(self.layout.lags, self.spacing, self.spec.predicted)
         return replace(self, recent=self.recent.keeping(start.depths))
 
-    def _laid_out(self, layout: Layout) -> Self:
+    def laid_out(self, layout: Layout) -> Self:
         return replace(self, layout=layout, features=layout.features)
 
-    def _admitting(self, newcomers: Sequence[tuple[int, int, str]]) -> Self:
+    def admitting(self, newcomers: Sequence[tuple[int, int, str]]) -> Self:
         """Levels share one limit, as if each had a feature."""
         stand_ins = [("", 0)] * sum(map(len, self.levels.values()))
-        terms = Design(self.spec, self.terms, stand_ins)._admitting(newcomers).terms
+        terms = Design(self.spec, self.terms, stand_ins).admitting(newcomers).terms
         return replace(self, terms=terms) if newcomers else self
 
 
@@ -304,9 +275,3 @@ def _as_values(rows: Aligned, values: Mapping[int, Any]) -> Examples:
     for j, each in values.items():
         X[:, j] = each
     return rows.examples(X)
-
-
-def _counted(earlier: list[int], codes: Array) -> list[int]:
-    counts = np.bincount(codes.astype(np.int64), minlength=len(earlier))
-    counts[: len(earlier)] += np.array(earlier, np.int64)
-    return list(counts.tolist())

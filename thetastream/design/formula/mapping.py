@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -82,15 +82,6 @@ class Translation:
             for place, (name, part) in enumerate(features)
             if name in products
         }
-
-
-def with_parts_of(layout: Layout, translations: list[Translation]) -> Layout:
-    """With every part that any of the old layouts has had."""
-    known = set(layout.features)
-    parts = dict.fromkeys((p, part) for each in translations for p, part, _, _ in each.parts())
-    new = [(p, part) for p, part in parts if (p.id, part) not in known]
-    needed = [(p.id, part) for p, part in new if not layout.is_needless(p, np.array([part]))[0]]
-    return replace(layout, features=layout.features + needed)
 
 
 def _cell(product: Product, part: int) -> Cell:
