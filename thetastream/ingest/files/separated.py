@@ -30,14 +30,18 @@ def find_separator(head: str) -> str:
         width = mode(widths)
         even = [cells for cells in rows if len(cells) == width]
         numbers = sum(is_numeral(cell.strip()) for cells in even for cell in cells)
-        is_prose = separator == " " and not numbers and len(even) < len(rows)
+        is_padding = all(any(cell.endswith((",", ";")) for cell in c[:-1]) for c in even[-9:])
+        is_prose = separator == " " and (is_padding or (not numbers and len(even) < len(rows)))
         return not is_prose, numbers, 0 if is_prose else len(even), width - numbers // len(even)
 
     merits = {each: merit(each) for each in "\t;| ,"}  # a tie goes to the rarer inside a cell
     best = max(merits, key=lambda separator: merits[separator][:3])
-    # Spaces include tabs, and beat them only by leaving more rows even or fewer columns of text.
+    # Dates have spaces too. So spaces, which include tabs, lose to what leaves more rows even.
+    rival = max("\t;|,", key=lambda separator: merits[separator][:3])
     (has_tabs, _, even, texts), spaces = merits["\t"], merits[" "]
-    return "\t" if best == " " and has_tabs and even >= spaces[2] and texts <= spaces[3] else best
+    if best == " " and has_tabs and even >= spaces[2] and texts <= spaces[3]:
+        return "\t"
+    return rival if best == " " and merits[rival][2] > spaces[2] else best
 
 
 def rows_in(text: str, separator: str, first_line: int = 1) -> Iterator[Row]:
