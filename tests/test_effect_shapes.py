@@ -55,3 +55,12 @@ def test_a_trend_is_drawn_by_year_and_a_forecast_follows_the_last_values():
     line = timeline_of_forecast(forecasts_of(fit.predictor, 5, 0.9), fit.scene(), "y")
     assert (np.diff(line.at) == np.timedelta64(1, "D")).all()
     assert [*line.actual[:-5], *line.predicted[-5:]] == pytest.approx(np.arange(1400, 1505))
+
+
+@pytest.mark.parametrize("loss", ["squared", "huber"])
+def test_the_contours_of_a_shrunken_model_are_lowest_at_its_theta(loss):
+    fit = thetastream.fit({"x": X[:20]}, np.sin(3 * X[:20]), terms="curve(x, 6)", loss=loss)
+    theta = np.array([fit.theta["y"]])
+    ranges = tuple((each - 0.01, each + 0.01) for each in theta[0, 2:4])
+    grid = fit.scene().surface(theta, 0, (2, 3), ranges, points=3)
+    assert (grid.argmin(), grid.min()) == (4, pytest.approx(fit.J))

@@ -60,7 +60,7 @@ def show(
 
             save_model(partial(source.predictor, None), source.scene(), plot)
     if terms:
-        formula = snapshot.terms or "."
+        formula = snapshot.terms or snapshot.settings.terms or "."
         say(as_json({"terms": formula}) if json else formula)
     elif json:
         say(f'{snapshot.model_dump_json().removesuffix("}")},"health":"{overview.health}"}}')

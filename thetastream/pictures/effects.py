@@ -59,8 +59,13 @@ def _terms_of(model: Snapshot, design: Design, scene: Scene, target: str) -> Ite
         for product in (each for each in design.layout.products if each.id in effects):
             (parts, places), effect = design.layout.groups[product.id], effects[product.id]
             yield _Term(product, parts, slopes[places], effect.mean, effect.spread)
-    elif len(scene.sample):
-        X = design.map_from(scene.dataset.design).rows(scene.sample.X)
+    elif len(scene.sample) and model.features:
+        # A pinned version may have features that the sample lacks.
+        sampled, zeros = (
+            dict(zip(scene.features, scene.sample.X.T, strict=True)),
+            scene.sample.Y[:, 0] * 0,
+        )
+        X = np.column_stack([sampled.get(name, zeros) for name in model.features])
         for term, slots in zip(design.terms, design.slots, strict=True):
             places = slots[parts := np.flatnonzero(slots >= 0)]
             adds, product = X[:, places] @ slopes[places], Product((factor_of(term, ()),))

@@ -76,7 +76,12 @@ class Scene:
                 f"{self.objective.loss.name} loss is drawn from rows, and none are kept"
             )
         exact = self.dataset.squared_cost(self.objective) if self.is_exact else None
-        return exact or RowCost.of(Blocks.of(self.sample), self.objective)
+        if exact:
+            return exact
+        # Shrinkage weighs against the errors of all the rows, of which these are a part.
+        part = len(self.sample) / max(1, self.dataset.covered)
+        shrinkage = self.dataset.design.shrinkage * part
+        return RowCost.of(Blocks.of(self.sample), self.objective, shrinkage=shrinkage)
 
     def thetas(self, path: Mapping[str, Sequence[Sequence[float]]]) -> Array:
         """A result's `path`, as one θ for each point."""
@@ -134,8 +139,9 @@ class Scene:
                 @ shares
                 for b in up
             ]
+            l2 = np.broadcast_to(objective.l2 + self.J.shrinkage, len(self.features))
             first, second = (
-                (objective.l1 * np.abs(values) + objective.l2 * values**2 / 2) * (place > 0)
+                (objective.l1 * np.abs(values) + l2[place - 1] * values**2 / 2) * (place > 0)
                 for place, values in zip(pair, (across, up), strict=True)
             )
             grid: Array = np.array(own) + others + self.J.penalty(held) + first + second[:, None]

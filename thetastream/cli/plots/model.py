@@ -19,7 +19,7 @@ from thetastream.schemas.http import USUAL_LEVEL, USUAL_STEPS, Forecasts
 
 _MOST_EFFECTS, _IN_A_ROW = 12, 4
 _ROW_HEIGHT = 3.3
-_MOST_TICKS = 8
+_MOST_TICKS, _ROOM_FOR_LABELS = 8, 20
 
 
 def save_model(
@@ -79,12 +79,12 @@ def _draw_effect(axes: Axes, shape: EffectShape) -> None:
     axes.set_xlabel(short(across.name))
     if across.labels:
         places, labels = _ticks(across)
-        slant, end = (45, "right") if sum(map(len, labels)) > 20 else (0, "center")
-        axes.set_xticks(places, labels, rotation=slant, ha=end)
+        is_crowded = sum(map(len, labels)) > _ROOM_FOR_LABELS
+        axes.set_xticks(places, labels, rotation=90 * is_crowded, size=8 if is_crowded else 10)
 
 
 def _ticks(scale: Scale) -> tuple[list[float], list[str]]:
-    """Every level is named, but hours can be counted."""
-    are_numbers = all(map(str.isdigit, scale.labels))
-    stride = math.ceil(len(scale.labels) / _MOST_TICKS) if are_numbers else 1
-    return scale.points[::stride].tolist(), [short(x, 14) for x in scale.labels[::stride]]
+    """Every level is named, unless they can be counted, as hours can."""
+    can_be_counted = list(scale.labels) == list(map(str, range(len(scale.labels))))
+    stride = math.ceil(len(scale.labels) / _MOST_TICKS) if can_be_counted else 1
+    return scale.points[::stride].tolist(), [short(each, 14) for each in scale.labels[::stride]]
