@@ -60,7 +60,7 @@ class Blocks:
 
 def inverse_root(matrix: Array) -> Array:
     """W, such that WᵀW is the inverse. What rounding has made indefinite is first mended."""
-    if len(matrix) == 1:
+    if len(matrix) <= 1:
         return np.asarray(np.maximum(np.abs(matrix), 1e-300) ** -0.5)
     if (factor := cholesky(matrix)) is not None:
         return inverted(factor).T
@@ -129,10 +129,13 @@ class Ridge:
 
     def retuned(self, inflation: Array) -> "Ridge":
         """One step of MacKay's rule towards the greatest evidence: λ = σ² · freedom / ‖θ‖²."""
-        size = self.blocks.sums((self.theta**2 / self.noise).mean(axis=1))
-        least, most = np.outer([_LEAST_PENALTY, _MOST_PENALTY], self.blocks.mean_squares)
-        penalties = np.clip(inflation * self.freedom / (size + 1e-300), least, most)
-        return Ridge(self.blocks, self.Y, np.where(self.penalties > 0, penalties, 0.0))
+        scales, is_shrunk = self.blocks.mean_squares, self.penalties > 0
+        size = scales * self.blocks.sums((self.theta**2 / self.noise).mean(axis=1)) / inflation
+        # With nearly as many penalties as rows, they would overfit too, and so are drawn together.
+        pooling = max(4 * is_shrunk.sum() / self.Y.shape[1] - 1, 0)
+        freedom, size = (z + pooling * z[is_shrunk].mean() for z in (self.freedom, size))
+        penalties = np.clip(freedom / (size + 1e-300), _LEAST_PENALTY, _MOST_PENALTY)
+        return Ridge(self.blocks, self.Y, scales * penalties * is_shrunk)
 
 
 def untuned(blocks: Blocks, Y: Floats, is_shrunk: Sequence[bool]) -> Ridge:

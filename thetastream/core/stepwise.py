@@ -11,8 +11,7 @@ from thetastream.core.evidence import Blocks, Ridge, inverse_root
 from thetastream.core.examples import Array
 
 _PENALTIES = 10.0 ** np.arange(-5, 1.6, 0.5)  # those tried, over a block's mean square
-_FEATURE_PRICE = 0.1  # in log evidence
-_FEATURE_SHARE = 5e-5  # of the squared error, that a feature must remove to be worth its time
+_FEATURE_SHARE = 1e-5  # of the squared error, that a feature must remove to be worth its time
 _BLOCK_OVERHEAD = 10  # features
 
 
@@ -30,7 +29,7 @@ def step(ridge: Ridge, offered: Blocks, prices: Array, room: int, run: int) -> S
     """
     blocks, rows = ridge.blocks.joined(offered), ridge.Y.shape[1]
     inflation = ridge.inflation(blocks, run)
-    upkeep = _FEATURE_PRICE + _FEATURE_SHARE * rows / 2 / inflation
+    upkeep = _FEATURE_SHARE * rows / 2 / inflation
     prices = prices + upkeep * blocks.sizes * (blocks.sizes > 1)
 
     penalties, gains = _forward(ridge, blocks, prices, inflation)
@@ -79,7 +78,7 @@ def _forward(ridge: Ridge, blocks: Blocks, prices: Array, inflation: Array) -> t
 
 def _gains(gram: Array, pull: Array, penalties: Array) -> Array:
     """The log evidence that a block adds, at each of these penalties."""
-    values, vectors = np.linalg.eigh(gram)
+    values, vectors = np.linalg.eigh(gram) if len(gram) > 1 else (gram[0], np.ones((1, 1)))
     values, squares = np.maximum(values, 0), ((vectors.T @ pull) ** 2).sum(axis=1)
     fit = squares / (values + penalties[:, None])
     complexity = pull.shape[1] * np.log1p(values / penalties[:, None])

@@ -9,13 +9,13 @@ from thetastream.design.choosing.trial import Trial
 from thetastream.design.formula.plan import Plan
 from thetastream.design.formula.products import Product, written
 
-_TUNING_STEPS = 6
+_TUNING_STEPS = 4
 
 
 def choice_counts(most: int, has_time: bool) -> list[int]:
     """The numbers of rows at which a choice is made, in order."""
     doubling = [2**power for power in range(most.bit_length())]
-    between = [] if has_time else [count * 3 // 2 for count in doubling[4:]]
+    between = [] if has_time else [count * 3 // 2 for count in doubling[1:]]
     return sorted(count for count in doubling + between if count <= most)
 
 

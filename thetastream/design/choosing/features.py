@@ -1,5 +1,6 @@
 """The features of any product on a sample's rows, each divided by the root of its stiffness."""
 
+import math
 from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any
@@ -47,7 +48,7 @@ class Features:
         """At most."""
         levels, others = _split(product)
         widths = [len(self._numbers(each, product.is_shrunk)) for each in others]
-        return int(np.prod(widths)) * (int(self._cell_of(levels).max()) + 1 if levels else 1)
+        return math.prod(widths) * (int(self._cell_of(levels).max()) + 1 if levels else 1)
 
     def of(self, product: Product) -> Floats:
         """There is always one, if only of zeros. It must not be written to."""

@@ -1,7 +1,7 @@
 """What a series' past and its calendar offer to `auto`."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
@@ -17,8 +17,9 @@ from thetastream.design.formula.calendar import (
     Weekend,
     Yearly,
 )
-from thetastream.design.formula.factors import Change, Column, Factor, Last, Log
-from thetastream.design.formula.history import Age
+from thetastream.design.formula.factors import Change, Column, Factor, Last
+from thetastream.design.formula.history import Freshness
+from thetastream.design.formula.products import Product
 from thetastream.schemas.limits import MAX_RECENT_ROWS
 
 WEEK = 7 * DAY
@@ -32,13 +33,39 @@ def offered_by_time(sample: Sample) -> list[Factor]:
     span = float(np.subtract(*np.quantile(sample.instants, [0.99, 0.01])))
     factors = list(_calendar(sample.spacing.step, span))
     for place, name in enumerate(sample.targets[:_MOST_TARGETS]):
-        factors += _near(Column(name), len(sample.Y))
+        near = (back for back in _NEAR_ROWS if _CYCLES * back <= len(sample.Y))
+        factors += (_move(Column(name), back) for back in near)
         factors += _by_duration(Column(name), sample, span)
         factors += _by_rows(Column(name), sample, _cycle(sample, place))
-    factors.append(Log(Age(Column(sample.targets[0]))))
+    factors.append(_freshness(sample))
     numbers = [each for each in sample.columns if isinstance(each, Column)]
     factors += (Change(each, Last(each, 1)) for each in numbers[:_MOST_COLUMNS])
     return list(dict.fromkeys(factors))
+
+
+def usual_products(sample: Sample, factors: Collection[Factor]) -> list[Product]:
+    """How the hour and a gap change what the past says. They are tried before any curve.
+
+    Screening would overlook them, as they are so like the terms that they improve on.
+    """
+    hour, weekend, fresh = Hour(), Weekend(), _freshness(sample)
+    products: list[tuple[Factor, ...]] = [(hour, weekend), (fresh, hour, weekend)]
+    for y in map(Column, sample.targets[:_MOST_TARGETS]):
+        last, moves = Last(y, 1), [_move(y, 2), _move(y, 3)]
+        products += ((hour, each) for each in (last, *moves))
+        products += [(hour, weekend, last), (fresh, last), (fresh, moves[0]), (fresh, hour, last)]
+        seasonal = (each for each in factors if isinstance(each, Change) and each.start == last)
+        products += ((fresh, f) for f in seasonal if isinstance(f.to, Last) and f.to.seconds)
+    return [Product(each, True) for each in products if all(f in factors for f in each)]
+
+
+def _freshness(sample: Sample) -> Factor:
+    return Freshness(Column(sample.targets[0]), _duration(_ahead(sample)))
+
+
+def _ahead(sample: Sample) -> float:
+    """The seconds back to the last known value, when there is no gap."""
+    return max(sample.spacing.step * sample.spacing.rows_in(sample.spacing.horizon), 0.001)
 
 
 def _calendar(step: float, span: float) -> Iterator[Factor]:
@@ -52,16 +79,13 @@ def _calendar(step: float, span: float) -> Iterator[Factor]:
         yield Trend()
 
 
-def _near(y: Column, rows: int) -> Iterator[Factor]:
-    for back in _NEAR_ROWS:
-        if _CYCLES * back <= rows:
-            yield Change(Last(y, back), Last(y, back - 1 if back < 4 else 1))
+def _move(y: Column, back: int) -> Factor:
+    return Change(Last(y, back), Last(y, back - 1 if back < 4 else 1))
 
 
 def _by_duration(y: Column, sample: Sample, span: float) -> Iterator[Factor]:
     """A day or a week ago: how the target stood, and how it moved over the horizon up to then."""
-    step = sample.spacing.step
-    ahead = step * sample.spacing.rows_in(sample.spacing.horizon)
+    step, ahead = sample.spacing.step, _ahead(sample)
     for cycle in (HOUR, DAY, WEEK):
         if not 2 * step <= cycle <= step * MAX_RECENT_ROWS / 10 or (cycle == HOUR and step > 300):
             continue

@@ -8,10 +8,15 @@ import numpy as np
 from thetastream.core.evidence import Floats
 from thetastream.core.examples import Array
 from thetastream.design.choosing.features import Features, crossed
+from thetastream.design.formula.curves import Curve
 from thetastream.design.formula.factors import Factor
 from thetastream.design.formula.products import Product
 
 _LEAST_GAIN, _OVERHEAD = 3.0, 10
+
+
+def source_of(factor: Factor) -> Factor:
+    return factor.of if isinstance(factor, Curve) else factor
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +32,9 @@ class Screen:
     def products(
         self, terms: Sequence[Product], factors: Sequence[Factor], errors: Floats
     ) -> Iterator[Product]:
-        """Terms times factors, most promising first. One matrix product scores them all."""
+        """Terms times factors, most promising first. Only the best is given of those that differ
+        in their curves alone. One matrix product scores them all.
+        """
         left = [self._contrasts(each.factors) for each in terms]
         right = [self._contrasts((each,)) for each in factors]
         A, B = np.vstack(left), np.vstack(right)
@@ -44,9 +51,14 @@ class Screen:
         excess = np.maximum(squares / counts, 1)
         gains = counts * (excess - 1 - np.log(excess)) / 2
         scores = (gains - _LEAST_GAIN) / np.sqrt(counts + _OVERHEAD)
+        sources = [frozenset(source_of(f).id for f in each.factors) for each in terms]
+        seen = set()
         for place in np.argsort(-scores, axis=None, kind="stable")[: np.count_nonzero(scores > 0)]:
             term, factor = divmod(int(place), len(factors))
-            yield Product((*terms[term].factors, factors[factor]), True)
+            joint = sources[term] | {source_of(factors[factor]).id}
+            if joint != sources[term] and joint not in seen:
+                seen.add(joint)
+                yield Product((*terms[term].factors, factors[factor]), True)
 
     def _contrasts(self, factors: tuple[Factor, ...]) -> Floats:
         """Centred and orthonormal for one factor, so that products hold little of simpler terms."""

@@ -3,27 +3,27 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 
 from thetastream.core.evidence import Floats, Ridge, tuned
 from thetastream.core.stepwise import step
-from thetastream.design.choosing.screening import Screen
+from thetastream.design.choosing.screening import Screen, source_of
 from thetastream.design.choosing.trial import Trial
+from thetastream.design.formula.calendar import Trend
 from thetastream.design.formula.curves import Curve
 from thetastream.design.formula.factors import Factor, Scalar
 from thetastream.design.formula.products import Product
 
-_ROUNDS = 4
-_OFFERED_FEATURES, _OFFERED_PRODUCTS = 400, 40  # in a round
+_OFFERED_FEATURES, _OFFERED_TERMS = 400, 40  # at a time
 _MOST_FACTORS = 3
 _WIDEST_FACTOR, _WIDEST_PARENT, _WIDEST_TERM = 32, 50, 300
 _MOST_PLAIN, _MOST_CURVED = 80, 24  # factors that are tried in products
 _COARSE, _FIRST, _FINEST = 4, 8, 32  # pieces of a curve: in a product, alone, and at most
 _GAIN_TO_REFINE = 30.0
-_SINGLE_PRICE, _LEAST_PRICE = 1.0, 3.0
-_FDR = 1.0
+# In log evidence. A random walk passes for a trend far more often than chance would suggest.
+_SINGLE_PRICE, _LEAST_PRICE, _TREND_PRICE = 1.0, 2.5, 6.0
 
 
 @dataclass(eq=False)
@@ -33,6 +33,7 @@ class Search:
     factors: dict[Factor, int]  # those that vary, with how many values each takes
     room: int
     terms: list[Product]
+    first: Ridge
     ridge: Ridge
     prices: list[float]  # of each term, in log evidence
     log_scale: float  # of the targets' squares, which are 1 here
@@ -57,6 +58,7 @@ class Search:
             room + len(ridge.blocks.X),
             start,
             ridge,
+            ridge,
             [-math.inf] * len(start),
             float(np.log(squares).mean()),
         )
@@ -65,19 +67,33 @@ class Search:
     def score(self) -> float:
         return self.ridge.score + self.log_scale
 
-    def run(self) -> None:
+    @property
+    def luck(self) -> float:
+        """How much of the score may be owed to picking the best of many, and to errors alike."""
+        inflation = self.first.inflation(self.ridge.blocks, self.trial.run)
+        doubtful = ((1 + self.ridge.freedom) * inflation)[np.isfinite(self.prices)]
+        return float(2 * (2 + doubtful.sum()) / self.trial.size)
+
+    def try_singles(self) -> None:
         used = {each.factors[0] for each in self.terms}
         singles = [each for each in self.factors if each not in used]
         self._offer(self._affordable(self.screen.singles(singles, self._errors)), _SINGLE_PRICE)
+
+    def try_these(self, products: list[Product]) -> None:
+        self._offer(self._affordable(products), _LEAST_PRICE)
+
+    def try_curves(self) -> None:
         curves = [curve for each in self.factors if (curve := self._curve(each, _FIRST))]
         ranked = self.screen.singles(curves, self._errors)
         self._offer(self._affordable(ranked), self._price(len(curves)))
+
+    def try_products(self, rounds: int) -> None:
         factors = self._multipliers()
-        for _ in range(_ROUNDS if factors else 0):
+        for _ in range(rounds if factors else 0):
             parents = [Product((each,), True) for each in factors]
             parents += filter(self._may_grow, self.terms)
-            ranked = _varied(self.screen.products(parents, factors, self._errors))
-            offered = self._affordable(chain(self._refinements(), ranked), _OFFERED_PRODUCTS)
+            ranked = self.screen.products(parents, factors, self._errors)
+            offered = self._affordable(chain(self._refinements(), ranked))
             if not self._offer(offered, self._price(len(parents) * len(factors) // 2)):
                 break
 
@@ -87,7 +103,12 @@ class Search:
         if not offered:
             return False
         self.tried.update(offered)
-        terms, prices = self.terms + offered, np.array(self.prices + [price] * len(offered))
+        terms, prices = (
+            self.terms + offered,
+            np.array(
+                self.prices + [price + _TREND_PRICE * (Trend() in each.factors) for each in offered]
+            ),
+        )
         done = step(self.ridge, self.trial.blocks(offered), prices, self.room, self.trial.run)
         kept = np.flatnonzero(done.kept).tolist()
         self.terms, self.prices = [terms[j] for j in kept], prices[kept].tolist()
@@ -98,20 +119,19 @@ class Search:
     def _price(self, rivals: int) -> float:
         """The best of many looks good by chance, but less likely so once others have been real."""
         found = sum(price >= _LEAST_PRICE for price in self.prices)
-        return max(_LEAST_PRICE, _FDR * math.log(max(rivals, 1) / (1 + found)))
+        return max(_LEAST_PRICE, math.log(max(rivals, 1) / (1 + found) ** 2))
 
-    def _affordable(
-        self, ranked: Iterable[Product], most: int = _OFFERED_FEATURES
-    ) -> list[Product]:
-        offered: list[Product] = []
+    def _affordable(self, ranked: Iterable[Product]) -> list[Product]:
+        """The first that are new and that fit in one offer, which is smaller for fewer rows."""
+        offered: dict[Product, None] = {}
         left = min(_OFFERED_FEATURES, max(self.trial.size // 4, 64))
-        for _, each in zip(range(10 * most), ranked, strict=False):
-            if each not in self.tried and each not in offered:
-                width = self.trial.features.width(each)
-                if width <= min(left, _WIDEST_TERM) and len(offered) < most:
-                    offered.append(each)
-                    left -= width
-        return offered
+        most = min(_OFFERED_TERMS, max(self.trial.size // 32, 12))
+        for each in islice((each for each in ranked if each not in self.tried), 2 * most):
+            if (width := self.trial.features.width(each)) <= min(left, _WIDEST_TERM):
+                offered[each], left = None, left - width
+                if len(offered) == most:
+                    break
+        return list(offered)
 
     @property
     def _errors(self) -> Floats:
@@ -123,14 +143,14 @@ class Search:
 
     def _curve(self, factor: Factor, pieces: int) -> Curve | None:
         """A number with few values gets a knot at each."""
-        if not isinstance(factor, Scalar) or self.factors[factor] < 3:
+        if not isinstance(factor, Scalar) or self.factors[factor] < 3 or factor == Trend():
             return None
         is_discrete = self.factors[factor] <= (pieces if pieces < _FIRST else Curve.pieces) + 1
         return Curve(factor) if is_discrete else Curve(factor, pieces)
 
     def _multipliers(self) -> list[Factor]:
         """The factors that products are made of. Only those that matter alone may be curved."""
-        used = dict.fromkeys(_source(each.factors[0]) for each in self._by_importance())
+        used = dict.fromkeys(source_of(each.factors[0]) for each in self._by_importance())
         known = [each for each in used | self.factors if each in self.factors]
         narrow = [f for f in known if isinstance(f, Scalar) or self.factors[f] <= _WIDEST_FACTOR]
         curved = [each for each in narrow if each in used][:_MOST_CURVED]
@@ -156,20 +176,6 @@ class Search:
             return factor
         is_enough = self.factors[factor.of] <= min(2 * factor.pieces, Curve.pieces) + 1
         return Curve(factor.of) if is_enough else Curve(factor.of, 2 * factor.pieces)
-
-
-def _source(factor: Factor) -> Factor:
-    return factor.of if isinstance(factor, Curve) else factor
-
-
-def _varied(ranked: Iterable[Product]) -> Iterator[Product]:
-    """The best for each set of different sources."""
-    seen = set()
-    for each in ranked:
-        sources = frozenset(map(_source, each.factors))
-        if len(sources) == len(each.factors) and sources not in seen:
-            seen.add(sources)
-            yield each
 
 
 def _count_of(factor: Factor, trial: Trial) -> int:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from thetastream.design.choosing.history import offered_by_time
+from thetastream.design.choosing.history import offered_by_time, usual_products
 from thetastream.design.choosing.sample import Sample
 from thetastream.design.choosing.search import Search
 from thetastream.design.choosing.trial import Trial
@@ -10,10 +10,11 @@ from thetastream.design.formula.factors import Column, Factor, Last
 from thetastream.design.formula.products import Product
 
 _FEWEST_ROWS = 16
-_ROWS_PER_FREE_WEIGHT = 5
+_ROWS_PER_FREE_WEIGHT = 2
 _MOST_FREE_LEVELS = 32
 _WIDEST_START = 1000
-_SERIES_ROOM, _TABLE_ROOM = 300, 600  # features, besides those of the start
+_SERIES_ROOM, _TABLE_ROOM = 400, 600  # features, besides those of the start
+_SERIES_ROUNDS, _TABLE_ROUNDS = 2, 4
 _LEAST_IMPROVEMENT = 0.005  # in the squared error
 
 
@@ -26,24 +27,25 @@ def selected(sample: Sample) -> list[Product]:
     trial = Trial.of(sample, last or line, also=factors)
     if trial.size < _FEWEST_ROWS:
         return last or line
-    start = last or _tamed(line, trial)
+    widths = [trial.features.width(each) for each in line]
+    is_wide = not last and _ROWS_PER_FREE_WEIGHT * sum(widths) > trial.size
+    start = last or [
+        replace(each, is_marked=is_wide or width > _MOST_FREE_LEVELS)
+        for each, width in zip(line, widths, strict=True)
+    ]
     if sum(map(trial.features.width, start)) > _WIDEST_START:
         return start
 
     search = Search.of(trial, start, factors, _SERIES_ROOM if last else _TABLE_ROOM)
-    search.run()
-    scores = [(search.score + max(_LEAST_IMPROVEMENT, 4 / trial.size), search.terms)]
+    if last:
+        search.try_singles()
+        search.try_these(usual_products(sample, search.factors))
+    if not is_wide:
+        search.try_curves()
+        search.try_products(_SERIES_ROUNDS if last else _TABLE_ROUNDS)
+
+    scores = [(search.score + max(_LEAST_IMPROVEMENT, search.luck), search.terms)]
     for simple in (last, line):
-        if simple and sum(map(trial.features.width, simple)) < min(trial.size, _WIDEST_START):
+        if simple and sum(map(trial.features.width, simple)) < min(trial.size - 2, _WIDEST_START):
             scores.append((trial.ridge(simple).score, simple))
     return min(scores, key=lambda each: each[0])[1]
-
-
-def _tamed(line: list[Product], trial: Trial) -> list[Product]:
-    """The plain line, with what the rows are too few to settle shrunk."""
-    widths = [trial.features.width(each) for each in line]
-    is_wide = _ROWS_PER_FREE_WEIGHT * sum(widths) > trial.size
-    return [
-        replace(each, is_marked=is_wide or width > _MOST_FREE_LEVELS)
-        for each, width in zip(line, widths, strict=True)
-    ]

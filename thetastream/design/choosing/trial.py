@@ -15,7 +15,7 @@ from thetastream.design.formula.products import Product, factors_in
 from thetastream.ingest.table import Places
 
 _MOST_ROWS = 8192
-_SHORTEST_RUN, _FEWEST_RUNS = 64, 32
+_USUAL_RUN = 64
 _NEWTON_STEPS = 6
 _LEAST_CURVATURE = 0.02  # of the mean, so that no surprise becomes an enormous target
 
@@ -99,8 +99,9 @@ class Trial:
 
 def _thinned(rows: Places, sample: Sample) -> tuple[Places, int]:
     """Runs of rows from all over the sample, and their length."""
-    run = max(_SHORTEST_RUN, 2 * sample.spacing.rows_in(sample.spacing.horizon))
-    run = max(min(run, min(len(rows), _MOST_ROWS) // _FEWEST_RUNS), 1) if sample.has_time else 1
+    used = min(len(rows), _MOST_ROWS)
+    overlap = 2 * sample.spacing.rows_in(sample.spacing.horizon)
+    run = max(min(_USUAL_RUN, used // 32), min(overlap, used // 8), 1) if sample.has_time else 1
     if len(rows) > _MOST_ROWS:
         # Not evenly spaced, which could fall in step with a cycle in the rows.
         starts = np.argsort(np.arange(len(rows) // run) * (5**0.5 - 1) / 2 % 1)[: _MOST_ROWS // run]
