@@ -63,7 +63,7 @@ def fingerprints(table: Table, targets: Sequence[str]) -> Fingerprints:
 
 def order_of(table: Table, so_far: str = "") -> str:
     """Of the day and month in a file, up to this table. Empty if no date is written as 01/02/24."""
-    if so_far in (DAY_FIRST, MONTH_FIRST):
+    if so_far not in ("", UNTOLD):
         return so_far
     for text in table.texts.values():
         is_alike = text.where(has_day_and_month)

@@ -8,11 +8,13 @@ from thetastream.core.examples import Array
 from thetastream.design.times.clocks import DAY, HOUR, month_starts
 
 YEARS, DIGITS, DAY_NUMBERS, ORDINALS = "years", "digits", "day numbers", "ordinals"
+PACKED = "packed"  # as 31012024 or 240131, which could be in any order
 PER_SECOND = {"seconds": 1.0, "milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
 DAY_OF_1970 = {DAY_NUMBERS: 25_569, ORDINALS: 719_163}  # to a spreadsheet, and to Python
 EXPECTED = {
     YEARS: "expected a year from 1000 to 9999, or a date such as 2024-01-31",
     DIGITS: "expected a date such as 20240131 or 2024-01-31",
+    PACKED: "these seem to be dates run together in an unknown order: write 20240131 or 2024-01-31",
 }
 PARTS = {
     "a year": (1000, 9999),
@@ -29,6 +31,8 @@ def read_numbers(numbers: Array, spelling: str) -> Array:
         return np.round(numbers / PER_SECOND[spelling], 6)
     if spelling in DAY_OF_1970:
         return from_days(numbers - DAY_OF_1970[spelling])
+    if spelling == PACKED:
+        return np.full(len(numbers), np.nan)
     if spelling == YEARS:
         return from_parts([as_part(numbers, "a year")])
     # Among dates in text, only a whole date such as 20240131 is plainly one more.

@@ -12,6 +12,7 @@ from thetastream.design.spelling import missing_words
 from thetastream.design.times import clocks, numbers, text
 from thetastream.design.times.clocks import DAY, EARLIEST, HOUR, LATEST, Times
 from thetastream.design.times.text import AllWritten, Written
+from thetastream.ingest.cells import numeral
 from thetastream.ingest.names import plain
 from thetastream.ingest.rows import Refusal
 from thetastream.ingest.table import UNREADABLE, Mask, Text
@@ -55,7 +56,7 @@ class _Column:
 
     def moments(self, spelling: str) -> tuple[Array, Array]:
         """Wall clocks, and their offsets from UTC or else NaN."""
-        order = spelling if spelling in (text.DAY_FIRST, text.MONTH_FIRST) else ""
+        order = spelling if spelling in text.ORDERS else ""
         local, offsets = self._words(
             lambda word: text.read_moment(word, order), lambda words: text.read_alike(words, order)
         )
@@ -95,6 +96,8 @@ class _Column:
             value = self.text.strings[code] if self.text and code >= 0 else ""
             if code != UNREADABLE and plain(value) in _MISSING:
                 reason, value = "the time is missing, and every row needs one", ""
+        else:
+            value = numeral(value)
         self.refusals[row] = Refusal(row, reason, self.name, value)
 
     def _words(

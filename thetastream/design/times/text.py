@@ -12,7 +12,7 @@ from thetastream.ingest.names import plain
 Written = tuple[float, float]  # a wall clock, and its offset from UTC or else NaN
 AllWritten = tuple[list[float], list[float] | float]
 
-DAY_FIRST, MONTH_FIRST = "day first", "month first"
+ORDERS = DAY_FIRST, MONTH_FIRST, YEAR_FIRST = "day first", "month first", "year first"
 NOT_A_DATE = "expected a date or time, such as 2024-01-31 or 2024-01-31T18:00:00Z"
 NO_SUCH_DATE = "the calendar has no such date: check the day and the month"
 
@@ -23,12 +23,13 @@ _MONTHS = {
 
 _LONGEST = 100  # or the caches could fill with padding
 _DOTTED_HOUR = re.compile(r"\.(?<=[ T]\d\d\.)")  # to `fromisoformat`, 18.30 is 18:00:00.30
-_BEFORE_TIME = re.compile(r"[ Tt:](?<=[\d,t].)(?<!:\d\d:) *(?=\d\d?(?:[:.]\d\d| ?[AaPp]\.?[Mm]))")
+_BEFORE_TIME = re.compile(r"[ Tt:](?<=[\d,t].)(?<!:\d\d:) *(?=\d\d?(?:[:.h]\d\d| ?[AaPp]\.?[Mm]))")
 _FILLER = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)|\b(of|at)\b")
 _PART = r"(\d{1,4}(?!\d)|[a-z]++)[-/., ]*"
 _DATE = re.compile(_PART * 2 + r"(\d{1,4})?", re.ASCII)
+_QUARTER = re.compile(r"(?P<year>\d{4})[-/ ]?q[1-4]|q[1-4][-/ ]?(?P<after>\d{4})", re.ASCII)
 _TIME = re.compile(
-    r"""(?P<hour>\d\d?) ([:.](?P<minute>[0-5]\d) ([:.](?P<second>([0-5]\d|60)([.,]\d+)?))?)?
+    r"""(?P<hour>\d\d?) ([:.h](?P<minute>[0-5]\d) ([:.](?P<second>([0-5]\d|60)([.,]\d+)?))?)?
     \ ?((?P<half>[ap])\.?m\.?)?
     \ ?(?P<utc>z|utc?|gmt)?
     \ ?((?P<sign>[-+]) (?P<hours>[01]?\d) :?(?P<minutes>[0-5]\d)? (\ \(.*\)|\ utc)?)?""",
@@ -94,12 +95,13 @@ def read_month(text: str) -> Written:
 
 @lru_cache(maxsize=4096)
 def _read_date(text: str, order: str) -> float:
-    if len(text) > _LONGEST or not (
-        found := _DATE.fullmatch(_FILLER.sub("", plain(text)).strip(" ,."))
-    ):
+    text = _FILLER.sub("", plain(text)).strip(" ,.") if len(text) <= _LONGEST else ""
+    if quarter := _QUARTER.fullmatch(text):
+        text = f"{quarter['year'] or quarter['after']}-{3 * int(text[text.index('q') + 1]) - 2}"
+    if not (found := _DATE.fullmatch(text)):
         raise ValueError(NOT_A_DATE)
     year, month, day = _in_order(order, *found.groups(""))
-    if len(year) not in (2, 4) or not (year + day).isdigit():
+    if len(year) not in (2, 4) or not (year + day).isdigit() or month[2:].isdigit():
         raise ValueError(NOT_A_DATE)
     century = 0 if len(year) == 4 else 1900 if year >= "69" else 2000  # as POSIX has it
     try:
@@ -111,12 +113,13 @@ def _read_date(text: str, order: str) -> float:
 
 def _in_order(order: str, a: str, b: str, c: str) -> tuple[str, str, str]:
     """The year, month and day."""
-    if len(a) == 4 and a.isdigit():
+    if a.isdigit() and (len(a) == 4 or (order == YEAR_FIRST and len(c) == 2)):
         return a, b, c or "1"
     if not c:  # Jan 24 may be a day or a month
         return b if len(b) == 4 else "", a, "1"
     if not (a + b).isdigit():
         return (c, b, a) if a.isdigit() else (c, a, b)
+    order = "" if order == YEAR_FIRST else order
     if not order and int(a) != int(b) and max(int(a), int(b)) <= 12:
         raise ValueError("the day and month are ambiguous: give date_order=dmy or date_order=mdy")
     is_day_first = order == DAY_FIRST if order else int(a) > 12
