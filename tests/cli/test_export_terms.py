@@ -90,6 +90,8 @@ class Reader:
                 return self.columns[of["name"]]
             case "lag" | "last" | "age":
                 return self.row[of["name"]]
+            case "freshness":
+                return 1 / max(self.value(of["of"]) / of["within"], 1)
             case "trend":
                 return (self.t - 1_577_836_800) / 31_556_952
         function = {"log": math.log, "sqrt": math.sqrt, "change": lambda a, b: a - b}[of["kind"]]
@@ -149,7 +151,8 @@ def test_sql_predicts_and_refuses_as_the_service_does(name, connect):  # noqa: F
 
 def test_json_has_the_calendar_and_takes_lags_from_the_caller():
     calendar = "hour() + weekday() + weekend():a + month() + yearly() + trend()"
-    terms = f"{calendar} + lag(y, 2) + a:age(y) + curve(change(last(y, 1), lag(b, 46h)), 3)"
+    ages = "a:age(y) + c:freshness(y, 5h)"
+    terms = f"{calendar} + {ages} + lag(y, 2) + curve(change(last(y, 1), lag(b, 46h)), 3)"
     timing = {"time": "t", "timezone": "Europe/Madrid"}
     for end in (300, 331):
         past, row = table()[:end], table().iloc[end].to_dict()

@@ -47,7 +47,13 @@ class Computed(Document):
     of: list["Value"]
 
 
-Value = Read | Earlier | Computed
+class Fresh(Document):
+    kind: Literal["freshness"] = "freshness"
+    of: Earlier  # an age
+    within: float  # in seconds
+
+
+Value = Read | Earlier | Computed | Fresh
 
 
 class Powers(Document):

@@ -67,8 +67,9 @@ class _Values:
         )
 
     def _of(self, value: doc.Value) -> str:
-        if not isinstance(value, doc.Computed):
+        if isinstance(value, doc.Read):
             return self._columns[value.name]
+        assert isinstance(value, doc.Computed)
         arguments = list(map(self._of, value.of))
         depth = 1 + max(self.depths[each] for each in arguments)
         return self._alias(_FUNCTIONS[value.kind].format(*arguments), depth)

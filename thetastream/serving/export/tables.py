@@ -23,7 +23,7 @@ from thetastream.design.formula.factors import (
     Scalar,
     Sqrt,
 )
-from thetastream.design.formula.history import Age
+from thetastream.design.formula.history import Age, Freshness
 from thetastream.design.formula.plan import Plan
 from thetastream.design.formula.products import Product
 from thetastream.design.levels import Levels
@@ -31,13 +31,15 @@ from thetastream.design.terms import Number
 from thetastream.errors import InputError
 from thetastream.schemas.design import MISSING_LEVEL
 from thetastream.schemas.limits import MAX_MAGNITUDE
+from thetastream.schemas.values import seconds_in
 from thetastream.serving.export import document as doc
 
 Table = dict[doc.Cell, Array]  # a weight for each target
 
 _SEASONS = calendar.Hour, calendar.Weekday, calendar.Weekend, calendar.Month, calendar.Yearly
 _COMPUTED = Log, Sqrt, Change, calendar.Trend
-_KNOWN = {Column, LevelsOf, Poly, Curve, Lag, Last, Age, *_SEASONS, *_COMPUTED}  # and no subclass
+_EARLIER = Lag, Last, Age, Freshness
+_KNOWN = {Column, LevelsOf, Poly, Curve, *_EARLIER, *_SEASONS, *_COMPUTED}  # and no subclass
 
 
 def tabulated(
@@ -152,8 +154,12 @@ def _axis(factor: Factor, plan: Plan, is_shrunk: bool) -> doc.Axis:
 def _value(factor: Factor) -> doc.Value:
     if isinstance(factor, Column):
         return doc.Read(name=factor.name)
+    if isinstance(factor, Freshness):
+        return doc.Fresh(of=_earlier(Age(factor.column)), within=seconds_in(factor.within))
     if isinstance(factor, Lag):
-        return doc.Earlier(
-            kind=factor.function, name=factor.id, column=factor.column.name, back=factor.back
-        )
+        return _earlier(factor)
     return doc.Computed(kind=factor.function, of=list(map(_value, factor.arguments)))
+
+
+def _earlier(lag: Lag) -> doc.Earlier:
+    return doc.Earlier(kind=lag.function, name=lag.id, column=lag.column.name, back=lag.back)
