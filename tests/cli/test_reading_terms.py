@@ -37,9 +37,9 @@ def test_shares_take_the_place_of_shrunken_slopes(served, wide_file):
     spreads = np.abs(slopes) * CELLS.std(axis=0)
     shares = np.sort(spreads / spreads.sum())[::-1]
     lines = words_in(said)
-    start = lines.index(["term", "share", "of", "y"]) + 1
-    assert [line[1] for line in lines[start : start + 12]] == [f"{s:.1%}" for s in shares[:12]]
-    assert lines[start + 12][:4] == ["(4", "more", "terms)", f"{shares[12:].sum():.1%}"]
+    start = lines.index(["share", "term", "of", "y"]) + 1
+    assert [line[0] for line in lines[start : start + 12]] == [f"{s:.1%}" for s in shares[:12]]
+    assert lines[start + 12] == [f"{shares[12:].sum():.1%}", "(4", "more", "terms)"]
     assert "(intercept)" not in said
     assert terms not in said
     assert served("show", "m", "--terms").out == f"{terms}\n"
@@ -49,7 +49,7 @@ def test_shares_take_the_place_of_shrunken_slopes(served, wide_file):
 def test_an_explanation_adds_up(served, line_file, write, flags, base, adds):
     served("push", "m", line_file, *flags)
     said = words_in(served("predict", "m", "x=10", "--explain").out)
-    assert [line[-1] for line in said] == ["21.7", str(base), f"+{adds}"]
+    assert (said[0][-1], said[1][0], said[2]) == ("21.7", str(base), [f"+{adds}", "x"])
     answer = json.loads(served("predict", "m", "x=10", "--explain", "--json").out)
     parts = {"base": pytest.approx(base), "terms": {"x": pytest.approx(adds)}}
     assert answer["explanations"] == [{"y": parts}]
@@ -62,7 +62,7 @@ def test_plots_keep_users_text_as_text(served, write, tmp_path):
     rows = [{"$a^$": x, "kind": "$b_$" if z > 0 else "c", "y": x * z} for x, z in CELLS[:, :2]]
     file, plot = write(as_csv(rows)), tmp_path / "plot.svg"
     assert served("fit", file, "--terms", "`$a^$` * kind", "--plot", plot).status == 0
-    assert "$a^$ × kind" in plot.read_text()
+    assert ">$a^$<" in plot.read_text()
     served("push", "plain", file)
     assert served("show", "plain", "--plot", plot).status == 0
     assert ">$b_$<" in plot.read_text()

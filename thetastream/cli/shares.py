@@ -2,21 +2,18 @@
 
 from collections.abc import Mapping
 
-from thetastream.cli.report import count, number, table
+from thetastream.cli.report import count, number
 from thetastream.schemas.documents import Snapshot
 
 _TERMS_SHOWN = 12
-_BAR = 24  # characters
-_LONGEST_NAME, _LONGEST_FORMULA = 60, 200
+_LONGEST_FORMULA = 200
 
 
 def of_terms(model: Snapshot, most: int = _TERMS_SHOWN) -> list[str]:
     lines = []
     for target, effects in model.effects.items():
         shares = _largest({name: each.share for name, each in effects.items()}, most)
-        rows = table([["term", f"share of {target}"], *([n, f"{s:.1%}"] for n, s in shares)])
-        bars = ["", *("█" * round(_BAR * share) for _, share in shares)]
-        lines += [f"{row}  {bar}".rstrip() for row, bar in zip(rows, bars, strict=True)]
+        lines += _listed([("share", f"term of {target}"), *((f"{s:.1%}", n) for n, s in shares)])
     return lines
 
 
@@ -31,20 +28,22 @@ def formula(model: Snapshot) -> list[str]:
 
 
 def of_prediction(model: Snapshot, base: float, terms: Mapping[str, float]) -> list[str]:
-    rows = [["(average)" if model.terms else "(intercept)", number(base, 6)]]
-    rows += ([name, f"{adds:+.6g}"] for name, adds in _largest(terms, _TERMS_SHOWN))
+    rows = [(number(base, 6), "(average)" if model.terms else "(intercept)")]
+    rows += ((f"{adds:+.6g}", name) for name, adds in _largest(terms, _TERMS_SHOWN))
     if model.settings.loss == "logistic":
-        rows.append(["(sum: the log of the odds)", number(base + sum(terms.values()), 6)])
-    return [f"  {line}" for line in table(rows)]
+        rows.append((number(base + sum(terms.values()), 6), "(the sum: the log of the odds)"))
+    return [f"  {line}" for line in _listed(rows)]
 
 
 def _largest(values: Mapping[str, float], most: int) -> list[tuple[str, float]]:
     """In order of size, and then the rest as one."""
     ranked = sorted(values.items(), key=lambda each: -abs(each[1]))
-    if len(ranked) > most + 1:
-        rest = ranked[most:]
+    if len(rest := ranked[most:]) > 1:
         ranked[most:] = [(f"({count(len(rest), 'more term')})", sum(value for _, value in rest))]
-    return [
-        (name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…", value)
-        for name, value in ranked
-    ]
+    return ranked
+
+
+def _listed(rows: list[tuple[str, str]]) -> list[str]:
+    """The figure comes first, as a term's name can fill a line."""
+    width = max(len(figure) for figure, _ in rows)
+    return [f"{figure:>{width}}  {name}" for figure, name in rows]

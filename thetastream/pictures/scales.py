@@ -9,7 +9,7 @@ import numpy as np
 from thetastream.core.examples import Array
 from thetastream.design.formula.calendar import DAY, Calendar, Trend, Yearly
 from thetastream.design.formula.design import FormulaDesign
-from thetastream.design.formula.factors import Column, Factor, Inputs, LevelsOf, Scalar
+from thetastream.design.formula.factors import Change, Column, Factor, Inputs, Lag, LevelsOf, Scalar
 from thetastream.design.formula.plan import Plan
 from thetastream.pictures.scene import Scene
 from thetastream.schemas.documents import Snapshot
@@ -76,8 +76,16 @@ class Scales:
         # A series' sample is recent, and a curve's knots span more.
         curves = (each for each in factors if getattr(each, "of", None) == variable)
         known = np.concatenate([seen, *(self._plan.knots.get(each.id, []) for each in curves)])
-        name = variable.name if isinstance(variable, Column) else variable.id
+        name = _name_of(variable)
         return _spanning(name, _without_wild(known)) or _spanning(name, known)
+
+
+def _name_of(number: Factor) -> str:
+    if isinstance(number, Change) and not isinstance(number.start, Change):
+        return f"{_name_of(number.to)} − {_name_of(number.start)}"
+    if isinstance(number, Lag) and number.is_age:
+        return f"{number.id}, in seconds"
+    return number.name if isinstance(number, Column) else number.id
 
 
 def _spanning(name: str, values: Array) -> Scale | None:

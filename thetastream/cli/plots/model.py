@@ -1,6 +1,7 @@
 """A model's first target: its forecast, if it needs no input but time, and its largest effects."""
 
 import math
+import textwrap
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,8 +18,9 @@ from thetastream.pictures.scene import Scene
 from thetastream.pictures.timelines import timeline_of_forecast
 from thetastream.schemas.http import USUAL_LEVEL, USUAL_STEPS, Forecasts
 
-_MOST_EFFECTS, _IN_A_ROW = 12, 4
-_ROW_HEIGHT = 3.3
+_MOST_EFFECTS, _IN_A_ROW = 12, 3
+_ROW_HEIGHT = 3.6
+_LABEL_WIDTH = 38
 _MOST_TICKS, _ROOM_FOR_LABELS = 8, 20
 
 
@@ -40,21 +42,23 @@ def save_model(
     title = f"{'The forecast, and what' if forecasts else 'What'} each input adds to {name}"
     with canvas(title, 1 + _ROW_HEIGHT * rows, file) as figure:
         grid = figure.add_gridspec(rows, columns)
+
+        def axes_at(place: int | tuple[int, slice]) -> Axes:
+            """With margins of its own, so that one's colour bar does not narrow the others."""
+            return figure.add_subfigure(grid[place]).add_subplot()
+
         if forecasts:
             timeline = timeline_of_forecast(forecasts, scene, target)
-            draw_series(figure.add_subplot(grid[0, :]), timeline, target, level)
+            draw_series(axes_at((0, slice(None))), timeline, target, level)
         elif not shapes:
-            say_instead(
-                figure.add_subplot(grid[0, :]), "No effect can be drawn from the rows kept."
-            )
-        for place, shape in enumerate(shapes):
-            _draw_effect(figure.add_subplot(grid[above * columns + place]), shape)
+            say_instead(axes_at((0, slice(None))), "No effect can be drawn from the rows kept.")
+        for place, shape in enumerate(shapes, above * columns):
+            _draw_effect(axes_at(place), shape)
 
 
 def _draw_effect(axes: Axes, shape: EffectShape) -> None:
     across, *others = shape.scales
-    names = " × ".join(short(scale.name, 30 // len(shape.scales) + 3) for scale in shape.scales)
-    axes.set_title(f"{names}: {shape.share:.{0 if shape.share >= 0.1 else 1}%}")
+    axes.set_title(f"{shape.share:.1%} of the prediction")
     axes.locator_params(nbins=5)
     if others:
         (up,) = others
@@ -67,7 +71,7 @@ def _draw_effect(axes: Axes, shape: EffectShape) -> None:
             norm=CenteredNorm(),
         )
         axes.figure.colorbar(cells)
-        axes.set_ylabel(short(up.name, 30))
+        axes.set_ylabel(_label(up))
         if up.labels:
             axes.set_yticks(*_ticks(up))
     else:
@@ -76,11 +80,15 @@ def _draw_effect(axes: Axes, shape: EffectShape) -> None:
             axes.bar(across.points, shape.values, color=BLUE)
         else:
             axes.plot(across.points, shape.values, color=BLUE, lw=2)
-    axes.set_xlabel(short(across.name))
+    axes.set_xlabel(_label(across))
     if across.labels:
         places, labels = _ticks(across)
         is_crowded = sum(map(len, labels)) > _ROOM_FOR_LABELS
         axes.set_xticks(places, labels, rotation=90 * is_crowded, size=8 if is_crowded else 10)
+
+
+def _label(scale: Scale) -> str:
+    return textwrap.fill(short(scale.name, 2 * _LABEL_WIDTH), _LABEL_WIDTH)
 
 
 def _ticks(scale: Scale) -> tuple[list[float], list[str]]:
