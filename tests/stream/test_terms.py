@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from tests.support.series import Streamed, records, series, table
-from thetastream import InputError, fit
+from thetastream import InputError, backtest, fit
 from thetastream.design import planning
 from thetastream.model.stored import codec
 
@@ -154,3 +154,55 @@ def test_a_series_forecasts_through_the_client(stream):
     assert_allclose(forecast.prediction, offline.prediction)
     with pytest.raises(InputError, match="1 to 100,000 steps"):
         stream.model.forecast(0)
+
+
+@pytest.mark.parametrize("options", [{"mode": "sgd"}, {"half_life": 24}], ids=str)
+def test_errors_are_those_of_a_theta_as_old_as_the_horizon(options):
+    data = series(900)[["t"]].assign(y=np.random.default_rng(0).normal(size=900).cumsum())
+    options |= {"terms": "last(y, 1)", "time": "t", "horizon": "24h"}
+    live, tested = Streamed(**options).learn(data, [500]), backtest(data, every=6, **options)
+    assert_allclose(live.metrics.recent_rmse, tested.scores(600)["the model"].rmse, rtol=0.2)
+
+
+@pytest.mark.parametrize("horizon", ["1s", "5min"])
+def test_a_horizon_may_be_shorter_than_a_step(horizon):
+    assert Streamed(terms="auto", time="t", horizon=horizon).learn(series(70)).rows == 70
+
+
+def test_a_pinned_version_outlasts_any_row_and_any_change_that_is_allowed():
+    data, model = series(110), Streamed(terms="x + lag(y, 1)", time="t")
+    model.learn(data[:100])
+    model.ask_to("pin", version=model.ask_to("save").version)
+    assert model.learn(data[100:101].assign(y="oops")).rejected == 1
+    assert model.ask_to("predict", _id="a", t=str(data.t[100]), x="1").status == "ok"
+    assert model.ask_to("configure", features=[]).status == "invalid"
+    model.ask_to("unpin")
+    model.ask_to("configure", terms="curve(x) + hour()")
+    model.ask_to("pin", version=model.ask_to("save").version)
+    before = model.predict(data)
+    assert model.ask_to("configure", terms="null").status == "ok"
+    model.learn(data[100:])
+    assert_allclose(model.predict(data), before)
+
+
+def test_a_version_whose_lags_are_no_longer_kept_is_refused(stream):
+    stream.send("configure", terms="lag(y, 1)")
+    stream.model.push(series(50)[["x", "y"]])
+    stream.send("save", name="old")
+    stream.ask("configure", terms="null")
+    with pytest.raises(InputError, match="no longer keeps"):
+        stream.model.predict({"x": 1}, version="old")
+
+
+def test_a_trimmed_buffer_gives_no_row_a_wrong_lag():
+    data, model = series(500), Streamed(terms="x + last(y, 7d)", time="t")
+    model.learn(data, [300])
+    del model._reads[0]
+    assert model.ask_to("train", method="sgd", epochs=1).rows_used == 200 - 168
+    model = Streamed(terms="x + lag(y, 1)", time="t", window=100)
+    model.learn(data, [300])
+    del model._reads[0]
+    assert "for their lags" in model.ask_to("configure", terms="x + last(y, 7d)").message
+    model.ask_to("configure", terms="x + last(y, 1d)")
+    expected = fit(data, terms="x + last(y, 1d)", time="t", window=100)
+    assert_allclose(model.snapshot.theta["y"], expected.theta["y"])

@@ -55,6 +55,7 @@ def test_a_row_at_the_same_time_is_no_earlier():
     data = series(200).loc[np.repeat(np.arange(100), 2)].reset_index(drop=True)
     found = backtest(data, terms="lag(y, 1) + x", time="t", every=1)
     assert_array_equal(found.predictions[20::2], found.predictions[21::2])
+    assert_array_equal(found.margins[20::2], found.margins[21::2])
     assert "repeated_times" in found.model.warning_codes
 
 

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 from tests.support.series import series
 from thetastream import InputError, fit
-from thetastream.core.recent_errors import RecentErrors
+from thetastream.core.recent_errors import RecentErrors, margins_in_turn
 
 pytestmark = pytest.mark.filterwarnings("ignore:a time past the horizon")
 
@@ -36,7 +36,7 @@ def test_times_further_ahead_are_predicted_from_each_other_in_any_order():
 
 
 @pytest.mark.parametrize(
-    "terms", ["x + lag(y, 1)", "x + last(y, 1)", "x + last(y, 1h)", "lag(x, 1)"]
+    "terms", ["x + lag(y, 1)", "x + last(y, 1)", "x + last(y, 1h)", "lag(x, 1)", "x + age(y)"]
 )
 def test_a_stale_lag_is_never_used(terms):
     data = series(203)
@@ -49,11 +49,24 @@ def test_a_stale_lag_is_never_used(terms):
         run.predict({"t": "2001-01-01", "x": 0})
 
 
-def test_one_wild_time_does_not_make_the_future_look_like_a_gap():
+@pytest.mark.parametrize("rows", [[100], [199], [100, 101], [198, 199]])
+def test_wild_times_do_not_make_the_future_look_like_a_gap(rows):
     data = series(205)
-    data.loc[100, "t"] = pd.Timestamp("2099-01-01")
+    data.loc[rows, "t"] += pd.Timedelta(days=27_000)
     with pytest.raises(InputError, match="past the horizon"):
         fit(data[:200], terms="x + last(y, 1)", time="t").predict(data[204:])
+    assert fit(data[:200], terms="last(y, 1)", time="t").forecast(1).times[0] < "2025"
+
+
+def test_lags_and_steps_follow_a_change_of_spacing():
+    hourly = series(1100)
+    data = pd.concat(
+        [hourly, series(2000, freq="min", start=hourly.t.iloc[-1] + pd.Timedelta("1h"))]
+    )
+    run, last = fit(data, terms="last(y, 24h)", time="t"), data.t.iloc[-1]
+    (time,), prediction, *_ = run.forecast(1)
+    assert pd.Timestamp(time) == last + pd.Timedelta("1min")
+    assert_allclose(prediction, np.dot(run.theta["y"], [1, data.y.iloc[-1440]]))
 
 
 def test_any_time_within_the_horizon_is_predicted_directly():
@@ -74,6 +87,8 @@ def test_events_at_uneven_times_are_predicted_while_the_last_is_fresh():
     assert_allclose(run.predict(soon), rolled(run.theta["y"], data.y[199], [1.0]) * 2)
     with pytest.raises(InputError, match="past the horizon"):
         run.predict({"t": last + pd.Timedelta("1h"), "x": 1.0})
+    with pytest.raises(InputError, match="uneven times"):
+        fit(data, terms="lag(y, 1)", time="t").forecast(3)
 
 
 @pytest.mark.parametrize("freq", ["h", "15min", "D", "B", "MS"])
@@ -93,7 +108,7 @@ def test_a_forecast_says_what_it_lacks():
         fit(series(100), terms="x + lag(y, 1)", time="t").forecast(3)
     with pytest.raises(InputError, match="needs terms and time"):
         fit(series(100)).forecast(3)
-    with pytest.raises(InputError, match="step 1,001 cannot"):
+    with pytest.raises(InputError, match=r"step 1,001 cannot.*at most 1,000 horizons"):
         fit(series(100), terms="lag(y, 1)", time="t").forecast(1001)
     with pytest.raises(InputError, match="needs the errors of 99 rows"):
         fit(series(100), terms="hour()", time="t").forecast(3, 0.99)
@@ -112,7 +127,7 @@ def test_intervals_widen_with_the_steps_as_theory_says():
 @pytest.mark.parametrize("delay", [1, 24])
 def test_margins_and_coverage_come_from_the_errors_known_at_the_time(delay):
     errors = np.random.default_rng(0).standard_t(3, (900, 1))
-    margins = RecentErrors.start(1).margins_for(errors, delay, 0.9)
+    margins = margins_in_turn(errors, (np.arange(900) - delay + 1).clip(0), 0.9)
     for row in (60, 700):
         known = np.sort(np.abs(errors[: row - delay + 1, 0])[-500:])
         assert margins[row, 0] == known[int(np.ceil(0.9 * (len(known) + 1) - 1e-9)) - 1]

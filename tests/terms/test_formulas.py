@@ -164,6 +164,7 @@ def test_names_may_be_odd_or_in_another_case_and_other_columns_are_not_read():
         ("levels(k) + log(k)", "is read as levels"),
         ("poly(a, 99)", "goes up to"),
         ("a:b:g:h:k:log(b)", "at most 5 factors"),
+        ("curve(a):curve(b):curve(k)", "use fewer pieces"),
         ("log(" * 200 + "a" + ")" * 200, "nested too deeply"),
         ("__import__('os').system('true')", "character 12"),
         ("a + speed", 'column "speed": the row lacks this column'),
@@ -214,3 +215,10 @@ def test_an_array_has_its_columns_in_the_order_of_the_data_and_not_of_the_formul
     assert run.predict([[1, 2]]) == run.predict({a: 1, b: 2})
     if not named:
         assert fit(X, data.y, terms="x2").predict([[1, 2]]).shape == (1,)
+
+
+def test_unseen_levels_cost_their_features_and_not_every_combination():
+    data = pd.DataFrame(np.random.default_rng(0).integers(300, size=(300, 5)), columns=[*"abcdy"])
+    run = fit(data, terms="shrink(levels(a):levels(b):levels(c):levels(d))")
+    with pytest.warns(UserWarning, match="has not seen"):
+        assert_allclose(run.predict(dict.fromkeys("abcd", -1)), run.theta["y"][0], rtol=1e-3)

@@ -11,7 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from tests.support.series import series
 from thetastream import fit
 from thetastream.design.formula.factors import Column, Lag, Last
-from thetastream.design.formula.recent import Recent, Spacing
+from thetastream.design.formula.recent import Recent
+from thetastream.design.formula.spacing import Spacing
 from thetastream.design.times import Cadence
 
 HOUR = pd.Timedelta("1h")
@@ -90,7 +91,8 @@ def test_lags_do_not_depend_on_how_rows_were_read_or_stored(hours, data):
     times, columns = np.array(hours) * 3600.0, {"y": np.arange(len(hours), dtype=float)}
     lags = [Lag(Column("y"), 2), Lag(Column("y"), "3h"), Last(Column("y"), "5h")]
     spacing = Spacing(Cadence(3600, 1600), data.draw(st.sampled_from([None, "2h", 2])))
-    recent, found = Recent().keeping({"y": 6}), []
+    recent, found = Recent(rows=490).keeping({"y": (1, 0.0)}), []  # values are dropped at row 512
+    recent = recent.including(-np.arange(40.0)[::-1] - 1, np.full((40, 1), -1.0))
     _, whole = recent.observed(times, columns, lags, spacing)
     for read in np.split(np.arange(len(hours)), sorted(data.draw(st.sets(st.integers(0, 60))))):
         recent, some = recent.observed(times[read], {"y": columns["y"][read]}, lags, spacing)

@@ -4,7 +4,8 @@ import numpy as np
 
 from thetastream.core.examples import Array
 from thetastream.design.formula.factors import Column, Last
-from thetastream.design.formula.recent import Recent, Spacing
+from thetastream.design.formula.recent import Recent
+from thetastream.design.formula.spacing import Spacing
 from thetastream.ingest.table import Places
 from thetastream.schemas.values import seconds_in
 

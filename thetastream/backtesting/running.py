@@ -12,10 +12,10 @@ from thetastream.backtesting.outcome import Backtest
 from thetastream.core.examples import Array, Examples, predict
 from thetastream.core.objective import Objective
 from thetastream.core.parallel import own_threads
-from thetastream.core.recent_errors import RecentErrors
+from thetastream.core.recent_errors import margins_in_turn
 from thetastream.core.scores import Scores
 from thetastream.design.alignment import Aligned
-from thetastream.design.formula.recent import Spacing
+from thetastream.design.formula.spacing import Spacing
 from thetastream.design.planning import cadence_of
 from thetastream.errors import InputError
 from thetastream.fitting import KEPT_REJECTIONS, check_durations, no_rows, numbered
@@ -87,9 +87,8 @@ def _run(
         learner = _in_turn(learner, rows, known, options.every, predictions, on_progress)
     margins, answered = predictions * np.nan, ~np.isnan(predictions).any(axis=1)
     if not learner.objective.loss.is_yes_no:
-        errors, delay = (rows.targets - predictions)[answered], spacing.rows_in(settings.horizon)
-        start = RecentErrors.start(len(settings.targets))
-        margins[answered] = start.margins_for(errors, min(max(delay, 1), len(rows)), options.level)
+        errors, counts = (rows.targets - predictions)[answered], np.append(0, answered.cumsum())
+        margins[answered] = margins_in_turn(errors, counts[known[answered]], options.level)
     return Backtest(
         report.describe(Model("backtest", learner, version=1)),
         *(rejections, rows.origins.numbers[rows.places], rows.times, rows.targets),

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from thetastream.core.examples import Array
 
@@ -27,34 +28,21 @@ class RecentErrors:
     def start(cls, targets: int) -> "RecentErrors":
         return cls(np.empty((0, targets)), np.zeros(2), np.zeros(2))
 
-    def margins_for(self, errors: Array, delay: int, level: float) -> Array:
-        """Had each of these rows been predicted `delay` rows ahead. NaN while too few are known."""
-        earlier, counts = self._earlier(errors, delay)
-        margins, ranks = np.full(errors.shape, np.nan), rank_at(level, counts)
-        for rows in np.array_split(np.flatnonzero(ranks < counts), 1 + len(errors) // KEPT):
-            margins[rows] = np.sort(earlier[rows])[np.arange(len(rows)), :, ranks[rows]]
-        return margins
-
     def add(self, errors: Array, delay: int) -> "RecentErrors":
         errors = errors[np.isfinite(errors).all(axis=1)]
-        (earlier, counts), sizes = self._earlier(errors, delay), np.abs(errors)[..., None]
+        every, sizes = np.vstack([self.errors, errors]), np.abs(errors)[..., None]
+        known = len(self.errors) + 1 + np.arange(len(errors))  # had there been no delay
+        earlier = _windows(every, delay)[len(self.errors) + 1 : len(every) + 1]
+        counts = np.clip(known - delay, 0, KEPT)
         ranks = rank_at(REPORTED_LEVEL, counts)
         are_inside = np.count_nonzero(earlier < sizes, axis=2) <= ranks[:, None]
         outcomes = np.array([are_inside.mean(axis=1), np.ones(len(errors))]) * (ranks < counts)
         fading = (1 - 1 / KEPT) ** np.arange(len(errors), -1, -1)
         return RecentErrors(
-            np.vstack([self.errors, errors])[1 - KEPT - delay :],
+            every[1 - KEPT - delay :],
             self.hits + outcomes.sum(axis=1),
             self.recent_hits * fading[0] + outcomes @ fading[1:],
         )
-
-    def _earlier(self, errors: Array, delay: int) -> tuple[Array, Array]:
-        """For each of these, the sizes of the errors that were known, padded; and their count."""
-        padding = np.full((KEPT + delay, errors.shape[1]), np.inf)
-        sizes = np.asfortranarray(np.vstack([padding, np.abs(self.errors), np.abs(errors)]))
-        starts = len(self.errors) + 1 + np.arange(len(errors))
-        windows = sliding_window_view(sizes, KEPT, axis=0)[len(self.errors) + 1 :]
-        return windows[: len(errors)], np.clip(starts - delay, 0, KEPT)
 
     @property
     def latest(self) -> Array:
@@ -69,3 +57,20 @@ def margins_among(errors: Array, level: float) -> Array:
     """Along the first axis, which has enough of them."""
     rank = rank_at(level, len(errors))
     return np.asarray(np.partition(np.abs(errors), rank, axis=0)[rank])
+
+
+def margins_in_turn(errors: Array, known: NDArray[np.int64], level: float) -> Array:
+    """For rows at whose times so many of the errors were known. NaN while those are too few."""
+    margins, counts = np.full((len(known), errors.shape[1]), np.nan), known.clip(max=KEPT)
+    earlier, ranks = _windows(errors, 0), rank_at(level, counts)
+    for rows in np.array_split(np.flatnonzero(ranks < counts), 1 + len(known) // KEPT):
+        margins[rows] = np.sort(earlier[known[rows]])[np.arange(len(rows)), :, ranks[rows]]
+    return margins
+
+
+def _windows(errors: Array, delay: int) -> Array:
+    """Number n has the sizes of the last errors among the first n − delay, padded."""
+    padding = np.full((KEPT + delay, errors.shape[1]), np.inf)
+    return sliding_window_view(
+        np.asfortranarray(np.vstack([padding, np.abs(errors)])), KEPT, axis=0
+    )

@@ -13,6 +13,7 @@ from thetastream.design.spec import RowSpec
 from thetastream.design.spelling import YES_NO
 from thetastream.design.terms import Term, Time, Undecided
 from thetastream.design.times import read_times
+from thetastream.design.times.text import ORDERS
 from thetastream.ingest.names import find_columns, plain
 from thetastream.ingest.rows import Refusal
 from thetastream.ingest.table import UNREADABLE, WEIGHT, Mask, Text
@@ -44,7 +45,7 @@ def timed(rows: Aligned, terms: Sequence[Term], spec: RowSpec) -> tuple[Aligned,
     places = [j for j in found if j is not None and isinstance(terms[j], Time | Undecided)]
     if not 0 < len(places) == len(found):
         return rows, []
-    if (spelling := getattr(terms[places[0]], "spelling", "")) in ("", *_DATE_ORDERS.values()):
+    if (spelling := getattr(terms[places[0]], "spelling", "")) in ("", *ORDERS):
         spelling = _DATE_ORDERS.get(spec.date_order or "", spelling)
     cells = [(rows.inputs[:, j], rows.texts.get(j)) for j in places]
     times, faults = read_times(cells, [terms[j].column for j in places], spelling, spec.timezone)

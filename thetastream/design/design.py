@@ -112,6 +112,11 @@ class Design:
         return False
 
     @property
+    def lag_rows(self) -> int:
+        """About how far back its lags reach."""
+        return 0
+
+    @property
     def disorder(self) -> tuple[int, int]:
         """If lags depend on it: how many rows came late, and how many repeated a time."""
         return 0, 0

@@ -6,8 +6,8 @@ from thetastream.design.choosing import choice_counts, choose
 from thetastream.design.choosing.sample import Sample
 from thetastream.design.formula.design import FormulaDesign
 from thetastream.design.formula.plan import Plan
-from thetastream.design.formula.recent import Spacing
 from thetastream.design.formula.resolving import factor_of
+from thetastream.design.formula.spacing import Spacing
 from thetastream.design.times import Cadence, Times
 from thetastream.schemas.limits import MAX_HELD_CELLS, MAX_HELD_ROWS
 

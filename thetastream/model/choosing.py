@@ -15,7 +15,6 @@ from thetastream.core.feature_map import FeatureMap
 from thetastream.core.row_cost import RowCost
 from thetastream.design.alignment import Aligned
 from thetastream.design.formula.design import FormulaDesign
-from thetastream.design.formula.layout import ROWS_AT_ONCE
 from thetastream.design.planning import next_plan, planning_counts
 from thetastream.model.dataset import Dataset
 from thetastream.model.learner import Learner
@@ -46,12 +45,13 @@ def _design(learner: Learner) -> FormulaDesign:
     return learner.design
 
 
-def _pieces(values: Examples) -> Iterator[Examples]:
-    return (values[start : start + ROWS_AT_ONCE] for start in range(0, len(values), ROWS_AT_ONCE))
+def _pieces(values: Examples, design: FormulaDesign) -> Iterator[Examples]:
+    size = design.layout.rows_at_once
+    return (values[start : start + size] for start in range(0, len(values), size))
 
 
 def _learn(learner: Learner, values: Examples, mode: Mode) -> Learner:
-    for piece in _pieces(values):
+    for piece in _pieces(values, _design(learner)):
         design, examples = _design(learner).expanded(piece)
         wider = FeatureMap.widening(len(learner.design.features), len(design.features))
         after = learner.redesigned(design, wider)
@@ -84,7 +84,9 @@ def _replanned(learner: Learner, is_behind: bool) -> Learner:
     fresh = _learn(fresh, values, mode if retraces else Mode())
     counts = {"departed": was.departed, "refused": was.refused, "traffic": was.traffic}
     dataset = replace(fresh.dataset, **counts)  # type: ignore[arg-type]
-    after = replace(learner, dataset=dataset, findings=None).serving(fresh.theta, fresh.thresholds)
+    after = replace(learner, dataset=dataset, findings=None, earlier=None).serving(
+        fresh.theta, fresh.thresholds
+    )
     if retraces or not dataset.rows:
         return replace(after, descent=fresh.descent)
     if not (mode.steps_by_row or mode.waits_for_train):
@@ -103,7 +105,7 @@ def _minimum(learner: Learner, values: Examples) -> tuple[Array, Array | None]:
 
     def examples() -> Iterator[Examples]:
         design = _design(learner).rewound()
-        for piece in _pieces(values):
+        for piece in _pieces(values, design):
             design, some = design.expanded(piece, grows=False)
             yield from [some] * bool(len(some))
 

@@ -59,7 +59,9 @@ class History:
             return
         own, names = self.pinned.model.settings, _HOW_ROWS_ARE_READ
         names += ("time", "timezone", "date_order") * bool(own.terms and own.time)
-        for name in names + ("terms", "horizon") * self.pinned.has_lags:  # which keep its lags
+        for name in (
+            names + ("terms", "horizon", "features", "categorical") * self.pinned.has_lags
+        ):  # which keep its lags
             if getattr(own, name) != getattr(settings, name):
                 raise InputError(
                     f'version {self.pin} cannot be pinned under another "{name}" than its own'

@@ -7,6 +7,7 @@ import numpy as np
 
 from thetastream.core.adaptive import Adaptive
 from thetastream.core.drift import DriftWatch
+from thetastream.core.earlier import EarlierThetas
 from thetastream.core.examples import Array, Examples
 from thetastream.core.feature_map import FeatureMap
 from thetastream.core.objective import Objective
@@ -41,6 +42,7 @@ class Learner:
     descent: Descent | None = None  # if one is under way
     findings: Findings | None = None  # of the last solve, if they may lag
     errors: RecentErrors | None = None  # if it is a series, whose intervals come from them
+    earlier: EarlierThetas | None = None  # if it predicts more than a row ahead
     held: list[Examples] = field(default_factory=list)  # its rows' values, while plans are made
     solved_at: int | None = None  # within a read: the rows that θ was solved for, if more have come
 
@@ -74,6 +76,7 @@ class Learner:
             self,
             dataset=self.dataset.redesigned(design, change),
             theta=change.theta(self.theta),
+            earlier=self.earlier and self.earlier.mapped(change),
             descent=self.descent and self.descent.mapped(change, self.settings.intercept),
             findings=self.findings if change.only_widens(len(self.design.features)) else None,
         )
@@ -81,7 +84,16 @@ class Learner:
     def serving(self, theta: Array, thresholds: Array | None = None) -> "Learner":
         """Any descent starts again from this θ."""
         thresholds = self.thresholds if thresholds is None else thresholds
-        return replace(self, theta=theta, thresholds=thresholds, descent=None, solved_at=None)
+        after = replace(self, theta=theta, thresholds=thresholds, descent=None, solved_at=None)
+        return after.noting_theta(self.dataset.rows)
+
+    def noting_theta(self, rows: int) -> "Learner":
+        """Given how many it has learned."""
+        if (delay := self.design.delay) == 1:
+            return self
+        return replace(
+            self, earlier=(self.earlier or EarlierThetas()).adding(rows, self.theta, delay)
+        )
 
     def scored(
         self, rows: Examples, H: Array, offset: int = 0, is_own_doing: Callable[[], bool] = bool
@@ -91,7 +103,9 @@ class Learner:
         A rise in the errors is no drift while the model warms up, or if it is its own doing.
         """
         objective, earlier = self.objective, self.dataset.learned + offset
-        predictions = objective.loss.link(H)
+        first, delay = self.dataset.rows + offset, self.design.delay
+        ahead = self.earlier.predict(rows.X, first, delay) if self.earlier else H
+        predictions = objective.loss.link(ahead)
         watch, alarms = self.watch.watch(predictions, rows.Y)
         warm = max(EARLY_ROWS, _ROWS_A_PARAMETER * self.theta.shape[1])
         drifts = [
@@ -104,7 +118,7 @@ class Learner:
             for alarm in sorted(alarms, key=lambda alarm: alarm.row)
             if earlier + alarm.row >= warm and not is_own_doing()
         ]
-        errors = self.errors and self.errors.add(rows.Y - predictions, self.design.delay)
+        errors = self.errors and self.errors.add(rows.Y - predictions, delay)
         if rows.served is not None:
             predictions = np.where(np.isnan(rows.served), predictions, rows.served)
         scores = self.scores.add(rows, H, predictions, objective, self.thresholds)

@@ -3,16 +3,19 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
 from thetastream.core.adaptive import Adaptive
 from thetastream.core.aging import Clock
 from thetastream.core.cost import Cost
+from thetastream.core.earlier import stride_for
 from thetastream.core.examples import Array, Examples, predict
 from thetastream.core.feature_map import FeatureMap
 from thetastream.core.losses import LOSSES
 from thetastream.core.quadratic import Quadratic
+from thetastream.core.recent_errors import KEPT
 from thetastream.core.rule import StepRule
 from thetastream.core.scaler import Scaled
 from thetastream.core.textbook import Textbook
@@ -100,7 +103,9 @@ class Batch(Mode):
         add, fewest = Dataset.add if is_tame else screened, max(1, examples.X.shape[1] ** 2 // 400)
         while len(examples):
             dataset = learner.dataset
-            span = max(dataset.covered if dataset.window_size else dataset.aging.span, 1000)
+            # A series' last errors make its intervals, so θ must be as fresh as it would be live.
+            least = 16 if learner.errors and len(examples) <= 2 * KEPT else 1000
+            span = max(dataset.covered if dataset.window_size else dataset.aging.span, least)
             solved_at = dataset.rows if learner.solved_at is None else learner.solved_at
             due = solved_at + max(fewest, int(min(solved_at, span)) // 4)
             size = max(1, due - dataset.rows)
@@ -162,19 +167,22 @@ class Stochastic(Manual):
         assert descent
         weighted = learner.dataset.aging.on_arrival(rows)
         whole = max(start, end - (descent.seen + end - start) % rule.batch_size)
-        for first, last in filter(lambda span: span[0] < span[1], [(start, whole), (whole, end)]):
+        delay, size = learner.design.delay, rule.batch_size
+        noted = range(whole, start, -size * -(-stride_for(delay) // size)) if delay > 1 else ()
+        for first, last in pairwise(sorted({start, *noted, whole, end})):
             piece = rows[first:last]
             narrow = replace(
                 piece if weighted is rows else weighted[first:last], X=piece.X[:, :width]
             )
             descent, H = descent.learn(narrow, rule, learner.objective)
             theta = learner.theta.copy()
-            if last == whole or descent.diverged:
+            if last <= whole or descent.diverged:
                 theta[:, : 1 + width] = descent.theta
             learner = replace(learner, theta=theta, thresholds=descent.thresholds, descent=descent)
             if len(H) < len(piece):  # the rule has stopped, and the last sound θ serves
                 H = np.concatenate([H, predict(theta, piece.X[len(H) :])])
             learner = learner.scored(piece, H, first, partial(_is_unstable, descent, narrow, rule))
+            learner = learner.noting_theta(learner.dataset.rows + last)
         return learner
 
 

@@ -61,6 +61,10 @@ def relearned(
 
 def _lacking(dataset: Dataset, left: int, learned: int) -> str | None:
     """Which rows count, unless they are among the last `left` of all that were learned."""
+    if dataset.window_size and (lags := dataset.design.lag_rows):
+        needed = dataset.covered + lags - dataset.design.passed_over
+        if left < needed:
+            return f"the last {needed + dataset.design.passed_over} rows, for their lags,"
     if not isinstance(clock := dataset.aging, Clock):
         is_enough = left >= dataset.reach
         return None if is_enough else f"the last {min(learned, dataset.reach):.0f} rows"

@@ -149,6 +149,8 @@ def _drift(learner: Learner, metrics: Metrics) -> Drift | None:
 def _cost_now(pinned: Snapshot, model: Model) -> float | None:
     """J of the pinned θ, if the model still has all its features."""
     learner = model.latest
+    if pinned.terms is not None and learner.design.formula is None:
+        return None
     J = mode_of(model.settings).cost(learner) if learner.dataset.rows else None
     change = learner.design.map_from(Design.of(pinned.design, learner.design.spec))
     if not J or len(set(change.copies) - {-1}) < len(pinned.features):

@@ -44,10 +44,13 @@ class ClassesDocument(TypedDict, total=False):
 
 
 class RecentDocument(TypedDict):
-    depths: dict[str, int]  # by column, how many of its values are kept
+    depths: dict[str, tuple[int, float]]  # by column, the rows and seconds that it is kept for
     times: list[float]
     values: dict[str, list[float | None]]  # by column, those of the last times
-    last: tuple[float, float]
+    began: float | None
+    arrivals: list[float]
+    offset: float
+    rows: int
     late: int
     repeats: int
 
@@ -76,7 +79,11 @@ def quoted(column: str) -> str:
 
 def continued(earlier: DesignDocument, latest: DesignDocument) -> DesignDocument:
     """An earlier version's design, with the series as it now stands."""
-    if "formula" not in earlier or "formula" not in latest:
+    if "formula" not in earlier:
         return earlier
-    own, now = earlier["formula"], latest["formula"]
-    return {**earlier, "formula": {**own, "recent": now["recent"], "rows": now["rows"]}}
+    own = earlier["formula"]
+    if "formula" in latest:
+        own = {**own, "recent": latest["formula"]["recent"], "rows": latest["formula"]["rows"]}
+    else:  # nothing has been kept since
+        own = {**own, "recent": {**own["recent"], "times": [], "values": {}, "depths": {}}}
+    return {**earlier, "formula": own}

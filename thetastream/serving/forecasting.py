@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from thetastream.core.examples import Array
-from thetastream.core.lazy import cached_property
 from thetastream.design.alignment import Aligned
 from thetastream.design.formula.design import FormulaDesign
 from thetastream.design.formula.factors import Inputs
@@ -25,18 +24,13 @@ class Forecaster:
     design: FormulaDesign
     predict: Callable[[Array], Array]  # from features
 
-    @cached_property
-    def series(self) -> Series:
-        return Series(self.design)
-
     def features(self, rows: Aligned) -> tuple[Features, list[Refusal]]:
         """With no `time`, each row is the next."""
-        (values, notes), spacing = self.design.values_of(rows), self.design.spacing
-        instants = (
-            rows.times.instants if rows.times else np.full(len(rows), float(self.design.seen.rows))
-        )
-        inputs = self.design.inputs_of(values)
-        ahead = Ahead(self.series, self.predict, inputs, instants, spacing.slack < spacing.step)
+        values, notes = self.design.values_of(rows)
+        next_row = np.full(len(rows), float(self.design.seen.rows))
+        instants = rows.times.instants if rows.times else next_row
+        series = Series(self.design, instants.max(initial=-np.inf))
+        ahead = Ahead(series, self.predict, self.design.inputs_of(values), instants)
         column, refused = [*self.design.spec.time, ""][0], np.flatnonzero(~ahead.is_whole).tolist()
         refusals = [Refusal(rows.places[i], ahead.why_not(i), column) for i in refused]
         notes += [_STEPPED] * bool((ahead.is_stepped & ahead.is_whole).any())
@@ -53,14 +47,17 @@ class Forecaster:
             )
         if not 1 <= steps <= MAX_RECENT_ROWS:
             raise InputError(f"a forecast has 1 to {MAX_RECENT_ROWS:,} steps; got {steps}")
-        times, layout = self.series.next_times(steps), self.design.layout
+        series, layout = Series(self.design), self.design.layout
+        times = series.next_times(steps)
         if not len(times.instants):
-            raise InputError("a forecast needs rows at two different times, or more")
+            raise InputError("a forecast needs rows at two different times, kept under these terms")
+        if layout.lags and not series.spacing.is_on_grid:
+            raise InputError("the rows come at uneven times, so give predict the next one")
         inputs, places, margins = Inputs(steps, {}, times.clocks), np.arange(steps), None
         if layout.lags:
-            ahead = Ahead(self.series, self.predict, inputs, times.instants, is_on_grid=True)
+            ahead = Ahead(series, self.predict, inputs, times.instants)
             if not ahead.is_whole.all():
                 first = int(ahead.is_whole.argmin())
                 raise InputError(f"step {first + 1:,} cannot be forecast: {ahead.why_not(first)}")
             inputs, margins = ahead.inputs, ahead.margins
-        return self.series.spelt(times), Features(layout.matrix(inputs), places, [], [], margins)
+        return series.spelt(times), Features(layout.matrix(inputs), places, [], [], margins)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from thetastream.core.examples import Array
 from thetastream.core.losses import Loss
 from thetastream.design.formula.factors import Factor, Inputs, Lag
-from thetastream.design.formula.recent import Recent, Spacing
+from thetastream.design.formula.recent import Recent
+from thetastream.design.formula.spacing import Spacing
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,11 +13,12 @@ from thetastream.design.alignment import Aligned
 from thetastream.design.design import Design
 from thetastream.design.formula import domains
 from thetastream.design.formula.factors import Column, Inputs, LevelsOf
-from thetastream.design.formula.layout import ROWS_AT_ONCE, Layout
+from thetastream.design.formula.layout import Layout
 from thetastream.design.formula.mapping import Translation
 from thetastream.design.formula.plan import Plan
-from thetastream.design.formula.recent import Recent, Spacing
+from thetastream.design.formula.recent import Recent
 from thetastream.design.formula.resolving import fitted, resolved
+from thetastream.design.formula.spacing import Spacing
 from thetastream.design.levels import Levels
 from thetastream.design.spec import RowSpec
 from thetastream.design.terms import Number, Term, Time, Unused
@@ -129,6 +130,11 @@ class FormulaDesign(Design):
     def delay(self) -> int:
         return min(max(1, self.spacing.rows_in(self.spec.horizon)), _LONGEST_DELAY)
 
+    @property
+    def lag_rows(self) -> int:
+        spans = [self.spacing.rows_in(lag.back) for lag in self.layout.lags]
+        return max(spans) + self.delay - 1 if spans else 0
+
     @cached_property
     def for_predicting(self) -> "FormulaDesign":
         """A column may be left out if the row's own value of it is not used."""
@@ -178,10 +184,11 @@ class FormulaDesign(Design):
     def lagged(self, values: Examples) -> tuple[Recent, Inputs, Mask]:
         """The recent values after these rows; their inputs; and which have all that they need."""
         inputs, recent, lags = self.inputs_of(values), self.recent, self.layout.lags
-        if (recent.depths or self.spec.time) and len(values):
+        if recent.depths or self.spec.time:
             instants = self.instants_of(values)
             recent, found = recent.observed(instants, inputs.columns, lags, self.spacing)
-            recent = replace(recent, last=(float(instants[-1]), float(inputs.clocks[-1])))
+            if len(values) and self.spec.time:
+                recent = replace(recent, offset=float(round(inputs.clocks[-1] - instants[-1])))
             inputs = inputs.with_lags(lags, found)
         return recent, inputs, domains.are_whole(inputs, self.layout)
 
@@ -209,11 +216,14 @@ class FormulaDesign(Design):
         return self.layout.matrix(inputs.only(is_whole)), rows.places[is_whole]
 
     def examples_of(self, batches: Iterable[Aligned]) -> Iterator[Examples]:
-        starts = ((rows, at) for rows in batches for at in range(0, len(rows), ROWS_AT_ONCE))
-        return super().examples_of(rows.only(slice(at, at + ROWS_AT_ONCE)) for rows, at in starts)
+        size = self.layout.rows_at_once
+        starts = ((rows, at) for rows in batches for at in range(0, len(rows), size))
+        return super().examples_of(rows.only(slice(at, at + size)) for rows, at in starts)
 
     def rewound(self) -> Self:
-        return replace(super().rewound(), recent=Recent(), seen=Seen())._keeping()
+        return replace(
+            super().rewound(), recent=Recent(began=self.recent.began), seen=Seen()
+        )._keeping()
 
     def planned(self, plan: Plan) -> Self:
         """Ready for its rows' values again. It goes on keeping any column that a pin may need."""

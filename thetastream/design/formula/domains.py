@@ -10,13 +10,13 @@ from thetastream.ingest.rows import Refusal
 from thetastream.ingest.table import Mask
 from thetastream.schemas.limits import MAX_MAGNITUDE
 
-_AUTO_DEGREE = 3  # whatever it chooses, so that a row is never refused by one choice alone
+AUTO_DEGREE = 3  # whatever it chooses, so that a row is never refused by one choice alone
 
 
 def refusals(rows: Aligned, names: list[str], layout: Layout, is_auto: bool) -> list[Refusal]:
     """`names` are those of the inputs and targets that are numbers."""
     cells, found = np.concatenate([rows.inputs, rows.targets], axis=1), dict[int, Refusal]()
-    degrees = [_AUTO_DEGREE if is_auto and name else layout.degrees.get(name, 0) for name in names]
+    degrees = [AUTO_DEGREE if is_auto and name else layout.degrees.get(name, 0) for name in names]
     limits = np.array([MAX_MAGNITUDE ** (1 / each) if each else np.inf for each in degrees])
     for row, j in np.argwhere(np.abs(cells) > limits).tolist():
         reason = f"to be multiplied, a number must be within ±{limits[j]:.3g}"

@@ -88,6 +88,10 @@ class Factor:
     def basis(self, inputs: Inputs, plan: Plan, is_shrunk: bool) -> Basis:
         raise NotImplementedError
 
+    def width(self, plan: Plan) -> int:
+        """How many parts its basis gives for a row, at most."""
+        return self.size if self.is_dense else len(plan.knots.get(self.id, [0]))
+
     def stiffness(self, parts: Places, plan: Plan) -> Array:
         """Each part's share of its product's penalty."""
         return np.ones(len(parts))

@@ -24,8 +24,7 @@ from thetastream.ingest.table import Mask, Places
 from thetastream.schemas.design import Feature
 from thetastream.schemas.limits import MAX_FEATURES
 
-ROWS_AT_ONCE = 4096
-
+_FEW_ROWS, _MOST_ROWS, _MOST_CELLS = 256, 4096, 2**22  # that are expanded at once
 _LARGEST_TABLE = 2**15
 _NEW, _BASELINE = -1, -2  # the places of parts that are no features
 
@@ -52,6 +51,11 @@ class Layout:
         kept = [each for each in old.features if each[0] in ids and each not in own]
         baselines = [each for each in old.baselines if each[0] in ids]
         return replace(self, features=(self.features + kept)[:MAX_FEATURES], baselines=baselines)
+
+    @cached_property
+    def rows_at_once(self) -> int:
+        cells = sum(math.prod(f.width(self.plan) for f in each.factors) for each in self.products)
+        return max(1, min(_MOST_ROWS, _MOST_CELLS // (cells + 1)))
 
     @cached_property
     def is_shrunk(self) -> bool:
@@ -133,18 +137,31 @@ class Layout:
         return layout, X[:, :-2]  # the last two took the parts with no place
 
     def matrix(self, inputs: Inputs) -> Array:
-        """To predict from. An unseen level stands for all levels, so few are expanded at once."""
-        X, is_odd = (
-            np.empty((inputs.size, len(self.features)), order="F"),
-            np.zeros(inputs.size, bool),
-        )
+        """To predict from: a row may have a level that has not been seen."""
+        has_unseen = np.zeros(inputs.size, bool)
         for each in (each for each in self.factors if isinstance(each, LevelsOf)):
-            is_odd |= each.codes(inputs) < 0
-        if inputs.size <= ROWS_AT_ONCE and not is_odd.any():
+            has_unseen |= each.codes(inputs) < 0
+        if inputs.size <= self.rows_at_once and not has_unseen.any():
             return self.expand(inputs)[1]
-        for rows, size in ((np.flatnonzero(~is_odd), ROWS_AT_ONCE), (np.flatnonzero(is_odd), 16)):
-            for some in (rows[start : start + size] for start in range(0, len(rows), size)):
-                X[some] = self.expand(inputs.only(some))[1]
+        X = np.empty((inputs.size, len(self.features)), order="F")
+        for some in _pieces(np.flatnonzero(~has_unseen), self.rows_at_once):
+            X[some] = self.expand(inputs.only(some))[1]
+        for some in _pieces(np.flatnonzero(has_unseen), _FEW_ROWS):
+            X[some] = self._feature_by_feature(inputs.only(some))
+        return X
+
+    def _feature_by_feature(self, inputs: Inputs) -> Array:
+        """An unseen level stands for all levels, and all their combinations would be too many."""
+        X = np.ones((inputs.size, len(self.features)))
+        for product in self.products:
+            parts, places = self.groups[product.id]
+            for factor, digits in zip(product.factors, product.digits(parts), strict=True):
+                basis, every = (
+                    factor.basis(inputs, self.plan, product.is_shrunk),
+                    np.zeros((inputs.size, factor.size)),
+                )
+                np.put_along_axis(every, basis.parts, basis.values, axis=1)
+                X[:, places] *= every[:, digits]
         return X
 
     def stood_for(self, product: Product) -> list[Categorical]:
@@ -212,6 +229,10 @@ class Layout:
                 (baselines if is_needless else features).append((self.products[j].id, part))
         is_same = len(features) + len(baselines) == len(self.features) + len(self.baselines)
         return self if is_same else replace(self, features=features, baselines=baselines)
+
+
+def _pieces(rows: Places, size: int) -> Iterator[Places]:
+    return (rows[start : start + size] for start in range(0, len(rows), size))
 
 
 def _finder(parts: Places, places: Places) -> Callable[[Places], Places]:

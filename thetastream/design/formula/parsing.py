@@ -1,5 +1,6 @@
 """From a formula's text to its products. The text is data: nothing in it is ever run."""
 
+import math
 from collections.abc import Callable
 from dataclasses import MISSING, dataclass, fields
 from functools import cache, lru_cache
@@ -168,6 +169,16 @@ def _joined(left: list[Product], sign: str, right: list[Product], is_strict: boo
         raise ValueError(f"a model has at most {MAX_FEATURES:,} features")
     if is_strict and any(len(each.factors) > MAX_FACTORS for each in crossed):
         raise ValueError(f"a product has at most {MAX_FACTORS} factors")
+    if is_strict and any(_fewest_features(each) > MAX_FEATURES for each in crossed):
+        raise ValueError(
+            f"this product would have over {MAX_FEATURES:,} features; use fewer pieces"
+        )
     return [*dict.fromkeys(each for each in terms if len(each.factors) <= MAX_FACTORS)][
         :_MOST_PRODUCTS
     ]
+
+
+def _fewest_features(term: Product) -> int:
+    return math.prod(
+        getattr(each, "pieces", each.size if each.is_dense else 1) for each in term.factors
+    )

@@ -1,85 +1,55 @@
 """The recent values that lags are read from, in order of time.
 
 A repeated time takes its last row's values. A late row is put in its place: its own lags are
-those of its time, and later rows see it. A row sees only what came before it, and only as many of
-a column's values as are kept, however the rows were split among reads.
+those of its time, and later rows see it. A row sees only what came before it. Old values are
+dropped at fixed row counts, so it does not matter how the rows were split among reads.
 """
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import Any, cast
 
 import numpy as np
 
 from thetastream.core.examples import Array
 from thetastream.core.lazy import cached_property
 from thetastream.design.formula.factors import Lag
-from thetastream.design.times import Cadence
+from thetastream.design.formula.spacing import Spacing
 from thetastream.ingest.table import Places
 from thetastream.schemas.design import RecentDocument
 from thetastream.schemas.limits import LATE_ROWS, MAX_RECENT_ROWS
 from thetastream.schemas.values import seconds_in
 
-_JITTER = 0.1  # of a step
-_FEWEST = 10  # values to spare
+Depth = tuple[int, float]  # a column is kept for so many rows before so many seconds
 
-
-@dataclass(frozen=True)
-class Spacing:
-    """How near and how far a lag may look."""
-
-    cadence: Cadence | None
-    horizon: int | str | None
-
-    @property
-    def step(self) -> float:
-        return self.cadence.step if self.cadence else 0.0
-
-    @property
-    def slack(self) -> float:
-        return self.cadence.slack if self.cadence else 0.0
-
-    @property
-    def jitter(self) -> float:
-        """A time on a regular grid may be this much later than its place."""
-        return min(self.slack, _JITTER * self.step) if self.slack < self.step else 0.0
-
-    def rows_in(self, span: int | str | None) -> int:
-        if not isinstance(span, str):
-            return span or 1
-        steps = (seconds_in(span) - self.jitter) / self.step if self.step else 0
-        return math.ceil(steps * (1 if self.slack < self.step else 2))
-
-    def usable(self, known: Array, times: Array) -> tuple[Places, Places]:
-        """For each time, the last of the known ones before it, and the last a horizon before."""
-        before = known.searchsorted(times) - 1
-        if not isinstance(self.horizon, str):
-            return before, before - ((self.horizon or 1) - 1)
-        latest = known.searchsorted(times - seconds_in(self.horizon) + self.jitter, "right") - 1
-        return before, np.minimum(before, latest)
+_ROWS_TO_TRIM = 512
+_FEWEST = 32  # times to keep, and values to spare
+_WITNESSES = 5
 
 
 @dataclass(frozen=True, eq=False)
 class Recent:
-    depths: dict[str, int] = field(default_factory=dict)  # by column, how many values are kept
+    depths: dict[str, Depth] = field(default_factory=dict)
     times: Array = field(default_factory=lambda: np.empty(0))
-    values: Array = field(default_factory=lambda: np.empty((0, 0)))  # times × columns
-    last: tuple[float, float] = (0.0, 0.0)  # the instant and the clock of the last row to come
-    late: int = 0  # how many rows came after one with a later time
+    values: Array = field(default_factory=lambda: np.empty((0, 0)))  # times × columns, or NaN
+    began: float | None = None  # the time of the series' first row
+    arrivals: list[float] = field(default_factory=list)  # the times of the last few to come
+    offset: float = 0.0  # of the last one's clock
+    rows: int = 0
+    late: int = 0  # how many came straight after one with a later time
     repeats: int = 0  # and how many had a time that was known already
 
     @classmethod
     def start(cls, lags: Sequence[Lag], spacing: Spacing, targets: Sequence[str]) -> "Recent":
-        depths, columns = dict[str, int](), len({lag.column for lag in lags})
+        recent, share = cls(), LATE_ROWS // (len({lag.column for lag in lags}) or 1)
         for lag in lags:
-            name, reach = (
-                lag.column.name,
-                spacing.rows_in(lag.back) + spacing.rows_in(spacing.horizon),
-            )
-            spare = LATE_ROWS if name in targets else max(LATE_ROWS // columns, _FEWEST)
-            depths[name] = max(depths.get(name, 0), min(reach, MAX_RECENT_ROWS) + spare)
-        return cls(depths, values=np.empty((0, len(depths))))
+            spans = lag.back, spacing.horizon or 1
+            rows = sum(each for each in spans if isinstance(each, int))
+            rows += LATE_ROWS if lag.column.name in targets else max(share, _FEWEST)
+            seconds = sum(seconds_in(each) for each in spans if isinstance(each, str))
+            recent = recent.keeping({lag.column.name: (rows, seconds)})
+        return recent
 
     @classmethod
     def of(cls, document: RecentDocument) -> "Recent":
@@ -87,34 +57,22 @@ class Recent:
         values = np.full((len(times), len(kept)), np.nan)
         for j, each in enumerate(kept.values()):
             values[len(times) - len(each) :, j] = each
-        return cls(
-            document["depths"],
-            times,
-            values,
-            document["last"],
-            document["late"],
-            document["repeats"],
-        )
+        state: Any = {**document, "times": times, "values": values}
+        return cls(**state)
 
     @cached_property
     def document(self) -> RecentDocument:
-        kept = {
-            name: self.values[-depth:, j].tolist()
-            for j, (name, depth) in enumerate(self.depths.items())
-        }
-        times, last = self.times.tolist(), self.last
-        return {
-            "depths": self.depths,
-            "times": times,
-            "values": kept,
-            "last": last,
-            "late": self.late,
-            "repeats": self.repeats,
-        }
+        columns = zip(self.depths, self.values.T, strict=True)
+        kept = {name: x[np.append(np.isnan(x), False).argmin() :].tolist() for name, x in columns}
+        state = {name: getattr(self, name) for name in RecentDocument.__annotations__}
+        return cast(RecentDocument, state | {"times": self.times.tolist(), "values": kept})
 
-    def keeping(self, depths: Mapping[str, int]) -> "Recent":
-        """At least this many values of these columns too, from now on."""
-        every = self.depths | {name: max(n, self.depths.get(name, 0)) for name, n in depths.items()}
+    def keeping(self, depths: Mapping[str, Depth]) -> "Recent":
+        """These columns too, from now on, and at least as far back."""
+        every = dict(self.depths)
+        for name, (rows, seconds) in depths.items():
+            had = every.get(name, (0, 0.0))
+            every[name] = max(rows, had[0]), max(seconds, had[1])
         added = np.full((len(self.times), len(every) - len(self.depths)), np.nan)
         return replace(self, depths=every, values=np.hstack([self.values, added]))
 
@@ -122,40 +80,28 @@ class Recent:
         self, times: Array, columns: Mapping[str, Array], lags: Sequence[Lag], spacing: Spacing
     ) -> tuple["Recent", Array]:
         """With these rows, and their lags: rows × lags, with NaN where one is not known."""
-        values = np.reshape(
-            [columns[name] for name in self.depths], (len(self.depths), len(times))
-        ).T
-        recent, found, deepest = (
-            self,
-            [np.empty((0, len(lags)))],
-            max(self.depths.values(), default=0),
-        )
-        if not self.depths:
-            return self._passing(times), np.empty((len(times), 0))
-        turns = np.flatnonzero(np.diff(times) < 0) + 1
-        for start, end in pairwise([0, *turns.tolist(), len(times)] if len(times) else []):
-            run, known = times[start:end], recent.times
-            at = known.searchsorted(run)
-            is_new = (np.append(known, np.nan)[at] != run) & np.append(True, run[1:] != run[:-1])
-            merged = recent.including(run, values[start:end])
-            counts = len(known) + np.cumsum(is_new) - is_new
-            found.append(merged.lags_at(run, lags, spacing, counts))
-            late = recent.late + int(np.count_nonzero(run < known[-1:].max(initial=-np.inf)))
-            kept = merged.times[-deepest:], merged.values[-deepest:]
-            recent = Recent(
-                self.depths, *kept, self.last, late, recent.repeats + int((~is_new).sum())
-            )
-        return recent, np.concatenate(found)
-
-    def _passing(self, times: Array) -> "Recent":
-        """With no values to keep, only the latest times matter, and in no order."""
-        every = np.append(self.times, times)
-        late = int(np.count_nonzero(every < np.maximum.accumulate(every)))
-        latest = np.unique(every)[-_FEWEST:]
-        return replace(self, times=latest, values=np.empty((len(latest), 0)), late=self.late + late)
+        found = [np.empty((0, len(lags)))]
+        if not len(times):
+            return self, found[0]
+        cells = [columns.get(name, times * np.nan) for name in self.depths]
+        values = np.reshape(cells, (len(cells), len(times))).T
+        turns = np.flatnonzero(np.diff(times, prepend=self.arrivals[-1:] or times[:1]) < 0)
+        trims = range(-self.rows % _ROWS_TO_TRIM, len(times), _ROWS_TO_TRIM)
+        recent = replace(self, began=float(times[0])) if self.began is None else self
+        repeats = self.repeats
+        # Within a run in order of time, whatever is earlier than a row has come before it.
+        for start, end in pairwise(sorted({0, *trims, *turns.tolist() * bool(lags), len(times)})):
+            before = recent._trimmed() if start in trims else recent
+            recent = before.including(times[start:end], values[start:end])
+            repeats += len(before.times) + end - start - len(recent.times)
+            run = times[start:end]
+            found.append(recent.read(recent.places_of(run, lags, spacing), run, lags))
+        arrivals = [*self.arrivals, *times[-_WITNESSES:].tolist()][-_WITNESSES:]
+        rows, late = self.rows + len(times), self.late + len(turns)
+        after = replace(recent, arrivals=arrivals, rows=rows, late=late, repeats=repeats)
+        return after, np.concatenate(found)
 
     def including(self, times: Array, values: Array) -> "Recent":
-        """Nothing is dropped to make room."""
         every, cells = np.append(self.times, times), np.concatenate([self.values, values])
         if not (every[1:] > every[:-1]).all():
             order = every.argsort(kind="stable")
@@ -163,49 +109,37 @@ class Recent:
             every, cells = every[order], cells[order]
         return replace(self, times=every, values=cells)
 
-    def lags_at(
-        self, times: Array, lags: Sequence[Lag], spacing: Spacing, counts: Places | int
-    ) -> Array:
-        """`counts` says how many times were known when each row came."""
-        return self.read(self.places_of(times, lags, spacing, counts), times, lags)
-
-    def read(self, places: Places, times: Array, lags: Sequence[Lag]) -> Array:
-        if not len(self.times):
-            return np.full(places.shape, np.nan)
-        found = self.values[places, [self._columns[lag.column.name] for lag in lags]]
-        for j in (j for j, lag in enumerate(lags) if lag.is_age):
-            found[:, j] = times - self.times[places[:, j]]
-        return np.where(places >= 0, found, np.nan)
-
-    def places_of(
-        self, times: Array, lags: Sequence[Lag], spacing: Spacing, counts: Places | int
-    ) -> Places:
+    def places_of(self, times: Array, lags: Sequence[Lag], spacing: Spacing) -> Places:
         """Where each row's lags are among the values, or -1."""
-        before, latest = spacing.usable(self.times, times)
-        places, found = np.empty((len(lags), len(times)), np.int64), dict[object, Places]()
-        for j, lag in enumerate(lags):
-            depth = self.depths[lag.column.name]
-            if (key := (type(lag), lag.back, depth)) not in found:
-                oldest = np.maximum(counts - depth, 0)
-                at = self._wanted(lag, times, before, latest, spacing)
-                at = np.where(at < oldest, latest, at) if lag.bridges_gaps else at
-                found[key] = np.where(at < oldest, -1, at)
+        places, found = np.full((len(lags), len(times)), -1), dict[object, Places]()
+        usable = spacing.usable(self.times, times)
+        for j, lag in enumerate(lags if len(self.times) else ()):
+            if (key := (lag.bridges_gaps, lag.back)) not in found:
+                at = spacing.place_of(lag, self.times, times, usable)
+                # Only from before the series began, and not for a value that is no longer kept.
+                if lag.bridges_gaps and self.began is not None and self.times[0] <= self.began:
+                    at = np.where(at < 0, usable[1], at)
+                found[key] = np.maximum(at, -1)
             places[j] = found[key]
         return places.T
 
-    def _wanted(
-        self, lag: Lag, times: Array, before: Places, latest: Places, spacing: Spacing
-    ) -> Places:
-        if isinstance(lag.back, int):
-            return np.minimum((latest if lag.bridges_gaps else before) - (lag.back - 1), latest)
-        wanted = times - (lag.seconds or 0.0)
-        at = np.minimum(self.times.searchsorted(wanted + spacing.jitter, "right") - 1, latest)
-        return (
-            at
-            if lag.bridges_gaps
-            else np.where(wanted - np.append(self.times, 0)[at] <= spacing.slack, at, -1)
-        )
+    def read(self, places: Places, times: Array, lags: Sequence[Lag]) -> Array:
+        if not (len(self.times) and lags):
+            return np.full(places.shape, np.nan)
+        columns = {name: j for j, name in enumerate(self.depths)}
+        found = self.values[places, [columns[lag.column.name] for lag in lags]]
+        for j in (j for j, lag in enumerate(lags) if lag.is_age):
+            found[:, j] = np.where(np.isnan(found[:, j]), np.nan, times - self.times[places[:, j]])
+        return np.where(places >= 0, found, np.nan)
 
-    @cached_property
-    def _columns(self) -> dict[str, int]:
-        return {name: j for j, name in enumerate(self.depths)}
+    def _trimmed(self) -> "Recent":
+        """Seconds count back from some rows before the newest, which may be a slip."""
+        if (spared := len(self.times) - _FEWEST) <= 0:
+            return self
+        firsts, values = [], self.values.copy()
+        for j, (rows, seconds) in enumerate(self.depths.values()):
+            reached = int(self.times.searchsorted(self.times[spared] - seconds))
+            firsts.append(max(max(reached, spared - MAX_RECENT_ROWS) - rows, 0))
+            values[: firsts[-1], j] = np.nan
+        first = min(firsts, default=spared)
+        return replace(self, times=self.times[first:], values=values[first:])

@@ -143,6 +143,7 @@ def _stored_learner(learner: Learner, parts: Parts | None, prefix: str = "") -> 
         *(learner.settings, dataset, learner.theta, learner.thresholds),
         *(to_stored(learner.scores), to_stored(learner.watch), learner.drifts),
         *(to_stored(learner.descent), learner.findings, to_stored(learner.errors)),
+        to_stored(learner.earlier),
         list(map(to_stored, learner.held)) if parts is None else [],
     )
 

@@ -158,6 +158,11 @@ class RecentErrors(Struct, tag=True):
     recent_hits: Array
 
 
+class EarlierThetas(Struct):
+    rows: list[int]
+    thetas: list[Array]
+
+
 class Findings(Struct, frozen=True):
     rows: int  # as of which they hold
     least: float | None
@@ -176,6 +181,7 @@ class Learner(Struct):
     descent: WarmUp | Adaptive | Textbook | Scaled | None
     findings: Findings | None = None
     errors: RecentErrors | None = None
+    earlier: EarlierThetas | None = None
     held: list[Examples] = []  # unless they are parts
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from thetastream.core.adaptive import Adaptive
 from thetastream.core.aging import Clock
 from thetastream.core.drift import DriftWatch
+from thetastream.core.earlier import EarlierThetas
 from thetastream.core.examples import Examples
 from thetastream.core.inference import Margins
 from thetastream.core.recent_errors import RecentErrors
@@ -36,7 +37,7 @@ _STORED_AS = {
     for kinds in (
         (Examples, Tally, Adaptive, Textbook, Scaled, Scores, DriftWatch, Learner),
         (WarmUp, Producers, Text, Table, Origins, Rows, Configured, Trained),
-        (Traffic, Suspect, Margins, Clock, RecentErrors),
+        (Traffic, Suspect, Margins, Clock, RecentErrors, EarlierThetas),
     )
     for kind in kinds
 }

@@ -73,7 +73,7 @@ def _input(term: Number | Levels, design: FormulaDesign) -> doc.NumberInput | do
             by_value=term.levels[: term.by_value],
         )
     is_auto = design.spec.uses and not design.spec.uses.formula
-    degree = domains._AUTO_DEGREE if is_auto else design.layout.degrees.get(term.column) or 1
+    degree = domains.AUTO_DEGREE if is_auto else design.layout.degrees.get(term.column) or 1
     gap = term.mean if term.fills else None
     return doc.NumberInput(name=term.column, missing=gap, limit=MAX_MAGNITUDE ** (1 / degree))
 
