@@ -21,7 +21,7 @@ Floats = NDArray[np.floating[Any]]
 # Added to a Gram matrix's diagonal, as a share of it, to outweigh its rounding. By a float's bytes.
 _JITTER = {4: 1e-4, 8: 1e-10}
 _LEAST_PENALTY, _MOST_PENALTY = 1e-10, 1e3  # over a block's mean square
-_LEAST_NOISE = 1e-200
+TINY = 1e-200  # stands for a square of 0, so that it can be divided by
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ class Blocks:
     def of(cls, X: Floats, sizes: Sequence[int]) -> "Blocks":
         gram = (X @ X.T).astype(float)
         squares = gram.diagonal()
-        np.fill_diagonal(gram, np.where(squares > 0, squares * (1 + _JITTER[X.itemsize]), 1e-30))
+        np.fill_diagonal(gram, np.where(squares > 0, squares * (1 + _JITTER[X.itemsize]), TINY))
         return cls(X, gram, np.array(sizes, np.intp))
 
     @cached_property
@@ -100,7 +100,7 @@ class Ridge:
     def noise(self) -> Array:
         """σ² of each target. No fit is closer than the jitter lets it be."""
         errors, totals = (np.square(each, dtype=float).sum(1) for each in (self.residuals, self.Y))
-        least = _JITTER[self.Y.itemsize] * totals + _LEAST_NOISE
+        least = _JITTER[self.Y.itemsize] * totals + TINY
         spare = max(self.Y.shape[1] - 1 - self.freedom.sum(), 1)
         return np.asarray(np.maximum(errors, least) / spare)
 

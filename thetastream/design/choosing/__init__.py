@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from thetastream.core.evidence import tuned
+from thetastream.core.evidence import TINY, tuned
 from thetastream.design.choosing.sample import Sample
 from thetastream.design.choosing.selection import selected
 from thetastream.design.choosing.trial import Trial
@@ -38,5 +38,5 @@ def _penalties(trial: Trial, products: list[Product]) -> dict[str, float]:
     ridge = tuned(trial.ridge(products), trial.run, _TUNING_STEPS)
     # A term that has not varied yet has no scale to be judged by.
     amounts = trial.weight * ridge.penalties
-    amounts[ridge.blocks.mean_squares <= 1e-30] = 1.0
+    amounts[ridge.blocks.mean_squares <= 2 * TINY] = 1.0
     return {p.id: each for p, each in zip(products, amounts.tolist(), strict=True) if p.is_shrunk}

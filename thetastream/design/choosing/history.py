@@ -37,7 +37,8 @@ def offered_by_time(sample: Sample) -> list[Factor]:
         factors += (_move(Column(name), back) for back in near)
         factors += _by_duration(Column(name), sample, span)
         factors += _by_rows(Column(name), sample, _cycle(sample, place))
-    factors.append(_freshness(sample))
+    if (np.diff(np.sort(sample.instants)) > 1.5 * sample.spacing.step).any():
+        factors.append(_freshness(sample))
     numbers = [each for each in sample.columns if isinstance(each, Column)]
     factors += (Change(each, Last(each, 1)) for each in numbers[:_MOST_COLUMNS])
     return list(dict.fromkeys(factors))
@@ -65,7 +66,8 @@ def _freshness(sample: Sample) -> Factor:
 
 def _ahead(sample: Sample) -> float:
     """The seconds back to the last known value, when there is no gap."""
-    return max(sample.spacing.step * sample.spacing.rows_in(sample.spacing.horizon), 0.001)
+    seconds = sample.spacing.step * sample.spacing.rows_in(sample.spacing.horizon)
+    return min(max(seconds, 1e-3), 1e10)  # as any duration must be
 
 
 def _calendar(step: float, span: float) -> Iterator[Factor]:
@@ -102,26 +104,29 @@ def _by_duration(y: Column, sample: Sample, span: float) -> Iterator[Factor]:
 
 def _by_rows(y: Column, sample: Sample, cycle: int) -> Iterator[Factor]:
     """The same for a cycle of so many rows, which `last` counts back from the horizon."""
-    if cycle:
-        ahead = sample.spacing.rows_in(sample.spacing.horizon)
-        back = -ahead % cycle + 1
+    ahead = sample.spacing.rows_in(sample.spacing.horizon)
+    if not cycle or ahead > len(sample.Y):
+        return
+    nearest = -ahead % cycle + 1
+    for back in (nearest, nearest + cycle)[: 1 + (2 * _CYCLES * cycle <= len(sample.Y))]:
         yield Change(Last(y, back), Last(y, back + ahead))
         if back > 1:
             yield Change(Last(y, back), Last(y, 1))
 
 
 def _cycle(sample: Sample, target: int) -> int:
-    """The rows in a year, if few; or else those after which changes repeat, if not whole days."""
+    """The rows in a year, if few; or else those after which changes repeat, if no calendar's."""
     step, changes = sample.spacing.step, np.diff(sample.Y[:, target])
     if WEEK <= step <= YEAR / 2:
         return round(YEAR / step) if len(changes) >= 2 * YEAR / step else 0
     if len(changes) < 30:
         return 0
+    changes = np.sign(changes)  # or two wild values would pass for a cycle
     power = np.abs(np.fft.rfft(changes - changes.mean(), 2 * len(changes))) ** 2
     likeness = np.fft.irfft(power)[: len(changes) // _CYCLES]
     rows = 5 + int(likeness[5:].argmax())
     is_clear = likeness[rows] > likeness[0] * max(0.1, 5 / len(changes) ** 0.5)
-    return rows if is_clear and (rows * step) % DAY else 0
+    return rows if is_clear and (rows * step) % (DAY if step < DAY else WEEK) else 0
 
 
 def _duration(seconds: float) -> str:

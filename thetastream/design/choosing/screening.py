@@ -7,16 +7,12 @@ import numpy as np
 
 from thetastream.core.evidence import Floats
 from thetastream.core.examples import Array
+from thetastream.design.choosing.candidates import alone, source_of
 from thetastream.design.choosing.features import Features, crossed
-from thetastream.design.formula.curves import Curve
 from thetastream.design.formula.factors import Factor
 from thetastream.design.formula.products import Product
 
 _LEAST_GAIN, _OVERHEAD = 3.0, 10
-
-
-def source_of(factor: Factor) -> Factor:
-    return factor.of if isinstance(factor, Curve) else factor
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +23,7 @@ class Screen:
     def singles(self, factors: Sequence[Factor], errors: Floats) -> Iterator[Product]:
         """Most promising first."""
         scores = [np.square(self._contrasts((each,)) @ errors.T).sum() for each in factors]
-        return (Product((factors[j],), True) for j in np.argsort(scores, kind="stable")[::-1])
+        return (alone(factors[j]) for j in np.argsort(scores, kind="stable")[::-1])
 
     def products(
         self, terms: Sequence[Product], factors: Sequence[Factor], errors: Floats

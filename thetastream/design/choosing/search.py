@@ -1,184 +1,122 @@
-"""The search for terms: single factors, then curves, then rounds of products and finer curves."""
+"""The search for terms. Each move screens many candidates, and tries the best of them exactly."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from dataclasses import replace
 from itertools import chain, islice
 
 import numpy as np
 
-from thetastream.core.evidence import Floats, Ridge, tuned
+from thetastream.core.evidence import Floats, tuned
 from thetastream.core.stepwise import step
-from thetastream.design.choosing.screening import Screen, source_of
+from thetastream.design.choosing.candidates import WIDEST_TERM, Candidates, alone, source_of
+from thetastream.design.choosing.screening import Screen
 from thetastream.design.choosing.trial import Trial
 from thetastream.design.formula.calendar import Trend
-from thetastream.design.formula.curves import Curve
-from thetastream.design.formula.factors import Factor, Scalar
+from thetastream.design.formula.factors import Factor
 from thetastream.design.formula.products import Product
 
-_OFFERED_FEATURES, _OFFERED_TERMS = 400, 40  # at a time
-_MOST_FACTORS = 3
-_WIDEST_FACTOR, _WIDEST_PARENT, _WIDEST_TERM = 32, 50, 300
-_MOST_PLAIN, _MOST_CURVED = 80, 24  # factors that are tried in products
-_COARSE, _FIRST, _FINEST = 4, 8, 32  # pieces of a curve: in a product, alone, and at most
-_GAIN_TO_REFINE = 30.0
-# In log evidence. A random walk passes for a trend far more often than chance would suggest.
+_OFFERED_FEATURES, _OFFERED_TERMS = 600, 60  # at a time
+_MOST_SCREENED_TARGETS = 3
+# These are in log evidence. A random walk passes for a trend far more often than noise does.
 _SINGLE_PRICE, _LEAST_PRICE, _TREND_PRICE = 1.0, 2.5, 6.0
+_GAIN_TO_REFINE = 30.0
 
 
-@dataclass(eq=False)
 class Search:
-    trial: Trial
-    screen: Screen
-    factors: dict[Factor, int]  # those that vary, with how many values each takes
-    room: int
-    terms: list[Product]
-    first: Ridge
-    ridge: Ridge
-    prices: list[float]  # of each term, in log evidence
-    log_scale: float  # of the targets' squares, which are 1 here
-    promising: list[Product] = field(default_factory=list)
-    tried: set[Product] = field(default_factory=set)
+    def __init__(self, trial: Trial, start: list[Product], factors: list[Factor], room: int):
+        """`room` is for features besides those of the start, whose terms are never dropped."""
+        # Single precision is twice as fast, and is enough for what an exact fit has left.
+        left = trial.left_by(start)
+        self._scales = np.mean(left**2, axis=1, keepdims=True)
+        self._trial = replace(trial.roughened(), Y=left / np.sqrt(self._scales))
+        self._screen = Screen(self._trial.features)
+        self._first = self._ridge = tuned(self._trial.ridge(start), trial.run, steps=3)
+        self._room = room + len(self._ridge.blocks.X)
+        self._tried: set[Product] = set()
+        self._promising: list[Product] = []  # what the last move gained much by
+        self._prices = dict.fromkeys(start, -math.inf)  # of the terms so far
+        self.candidates = Candidates.of(self._trial.features, factors)
 
-    @classmethod
-    def of(
-        cls, trial: Trial, start: list[Product], factors: Sequence[Factor], room: int
-    ) -> "Search":
-        """Single precision is twice as fast, and enough once the start has been fitted exactly."""
-        Y = trial.ridge([each for each in start if not each.is_shrunk]).residuals
-        squares = np.maximum(np.mean(Y**2, axis=1), 1e-10 * np.mean(trial.Y**2, axis=1) + 1e-200)
-        rough = replace(trial.roughened(), Y=Y / np.sqrt(squares)[:, None])
-        every = dict.fromkeys([*(each.factors[0] for each in start), *factors])
-        counts = {each: _count_of(each, rough) for each in every}
-        ridge = tuned(rough.ridge(start), trial.run, 3)
-        return cls(
-            rough,
-            Screen(rough.features),
-            {each: count for each, count in counts.items() if count > 1},
-            room + len(ridge.blocks.X),
-            start,
-            ridge,
-            ridge,
-            [-math.inf] * len(start),
-            float(np.log(squares).mean()),
-        )
+    @property
+    def terms(self) -> list[Product]:
+        return list(self._prices)
 
     @property
     def score(self) -> float:
-        return self.ridge.score + self.log_scale
+        """As a ridge's, in the units of the trial that the search was given."""
+        return self._ridge.score + float(np.log(self._scales).mean())
 
     @property
     def luck(self) -> float:
         """How much of the score may be owed to picking the best of many, and to errors alike."""
-        inflation = self.first.inflation(self.ridge.blocks, self.trial.run)
-        doubtful = ((1 + self.ridge.freedom) * inflation)[np.isfinite(self.prices)]
-        return float(2 * (2 + doubtful.sum()) / self.trial.size)
+        inflation = self._first.inflation(self._ridge.blocks, self._trial.run)
+        is_picked = np.isfinite(list(self._prices.values()))
+        doubtful = ((1 + self._ridge.freedom) * inflation)[is_picked]
+        return float(2 * (2 + doubtful.sum()) / self._trial.size)
 
     def try_singles(self) -> None:
-        used = {each.factors[0] for each in self.terms}
-        singles = [each for each in self.factors if each not in used]
-        self._offer(self._affordable(self.screen.singles(singles, self._errors)), _SINGLE_PRICE)
+        """Twice over, since a small effect is lost in the errors until the large ones are out."""
+        singles = self.candidates.singles()
+        for _ in range(2):
+            used = {source_of(each.factors[0]) for each in self.terms}
+            others = [each for each in singles if source_of(each) not in used]
+            self._tried.clear()
+            self._try(self._screen.singles(others, self._errors), _SINGLE_PRICE, _OFFERED_TERMS)
 
     def try_these(self, products: list[Product]) -> None:
-        self._offer(self._affordable(products), _LEAST_PRICE)
+        self._try(products, _LEAST_PRICE)
 
     def try_curves(self) -> None:
-        curves = [curve for each in self.factors if (curve := self._curve(each, _FIRST))]
-        ranked = self.screen.singles(curves, self._errors)
-        self._offer(self._affordable(ranked), self._price(len(curves)))
+        curves = self.candidates.curves()
+        self._try(self._screen.singles(curves, self._errors), self._price(len(curves)))
 
     def try_products(self, rounds: int) -> None:
-        factors = self._multipliers()
-        for _ in range(rounds if factors else 0):
-            parents = [Product((each,), True) for each in factors]
-            parents += filter(self._may_grow, self.terms)
-            ranked = self.screen.products(parents, factors, self._errors)
-            offered = self._affordable(chain(self._refinements(), ranked))
-            if not self._offer(offered, self._price(len(parents) * len(factors) // 2)):
+        multipliers = self.candidates.multipliers(self.terms)
+        for _ in range(rounds if multipliers else 0):
+            parents = [*map(alone, multipliers), *self.candidates.parents(self.terms)]
+            ranked = self._screen.products(parents, multipliers, self._errors)
+            price = self._price(len(parents) * len(multipliers) // 2)
+            if not self._try(chain(self.candidates.finer(self._promising), ranked), price):
                 break
 
-    def _offer(self, offered: list[Product], price: float) -> bool:
+    def _try(self, ranked: Iterable[Product], price: float, most: int = 0) -> bool:
         """Whether any was taken."""
-        self.promising = []
+        most = most or min(_OFFERED_TERMS, max(self._trial.size // 32, 12))
+        self._promising, offered = [], self._affordable(ranked, most)
         if not offered:
             return False
-        self.tried.update(offered)
-        terms, prices = (
-            self.terms + offered,
-            np.array(
-                self.prices + [price + _TREND_PRICE * (Trend() in each.factors) for each in offered]
-            ),
-        )
-        done = step(self.ridge, self.trial.blocks(offered), prices, self.room, self.trial.run)
-        kept = np.flatnonzero(done.kept).tolist()
-        self.terms, self.prices = [terms[j] for j in kept], prices[kept].tolist()
-        self.promising = [terms[j] for j in kept if done.gains[j] > _GAIN_TO_REFINE]
-        self.ridge = done.ridge
-        return bool(done.gains[kept].any())
+        self._tried.update(offered)
+        asked = {each: price + _TREND_PRICE * (Trend() in each.factors) for each in offered}
+        prices, blocks = self._prices | asked, self._trial.blocks(offered)
+        done = step(self._ridge, blocks, np.array([*prices.values()]), self._room, self._trial.run)
+        outcomes = zip(prices, done.gains, done.kept, strict=True)
+        gains = {term: gain for term, gain, is_kept in outcomes if is_kept}
+        self._ridge, self._prices = done.ridge, {term: prices[term] for term in gains}
+        self._promising = [term for term, gain in gains.items() if gain > _GAIN_TO_REFINE]
+        return any(gains.values())
 
-    def _price(self, rivals: int) -> float:
-        """The best of many looks good by chance, but less likely so once others have been real."""
-        found = sum(price >= _LEAST_PRICE for price in self.prices)
-        return max(_LEAST_PRICE, math.log(max(rivals, 1) / (1 + found) ** 2))
-
-    def _affordable(self, ranked: Iterable[Product]) -> list[Product]:
+    def _affordable(self, ranked: Iterable[Product], most: int) -> list[Product]:
         """The first that are new and that fit in one offer, which is smaller for fewer rows."""
         offered: dict[Product, None] = {}
-        left = min(_OFFERED_FEATURES, max(self.trial.size // 4, 64))
-        most = min(_OFFERED_TERMS, max(self.trial.size // 32, 12))
-        for each in islice((each for each in ranked if each not in self.tried), 2 * most):
-            if (width := self.trial.features.width(each)) <= min(left, _WIDEST_TERM):
+        left = min(_OFFERED_FEATURES, max(self._trial.size // 4, 64))
+        new = (each for each in ranked if each not in self._tried and each not in self._prices)
+        for each in islice(new, 2 * most):
+            if (width := self._trial.features.width(each)) <= min(left, WIDEST_TERM):
                 offered[each], left = None, left - width
                 if len(offered) == most:
                     break
         return list(offered)
 
+    def _price(self, rivals: int) -> float:
+        """The best of many looks good by chance, but less likely so once others have been real."""
+        found = sum(price >= _LEAST_PRICE for price in self._prices.values())
+        return max(_LEAST_PRICE, math.log(max(rivals, 1) / (1 + found) ** 2))
+
     @property
     def _errors(self) -> Floats:
         """Weighted for screening. Of many targets, only the main directions are looked at."""
-        errors = self.ridge.residuals / np.sqrt(self.ridge.noise)[:, None]
-        if len(errors) > 3:
-            errors = np.linalg.eigh(errors @ errors.T)[1][:, -3:].T @ errors
-        return np.asarray(errors * self.trial.roots, self.trial.features.dtype)
-
-    def _curve(self, factor: Factor, pieces: int) -> Curve | None:
-        """A number with few values gets a knot at each."""
-        if not isinstance(factor, Scalar) or self.factors[factor] < 3 or factor == Trend():
-            return None
-        is_discrete = self.factors[factor] <= (pieces if pieces < _FIRST else Curve.pieces) + 1
-        return Curve(factor) if is_discrete else Curve(factor, pieces)
-
-    def _multipliers(self) -> list[Factor]:
-        """The factors that products are made of. Only those that matter alone may be curved."""
-        used = dict.fromkeys(source_of(each.factors[0]) for each in self._by_importance())
-        known = [each for each in used | self.factors if each in self.factors]
-        narrow = [f for f in known if isinstance(f, Scalar) or self.factors[f] <= _WIDEST_FACTOR]
-        curved = [each for each in narrow if each in used][:_MOST_CURVED]
-        curves = [self._curve(each, _COARSE) for each in curved]
-        curves += (self._curve(f, _FIRST) for f in curved if self.factors[f] <= Curve.pieces + 1)
-        return narrow[:_MOST_PLAIN] + [each for each in dict.fromkeys(curves) if each]
-
-    def _by_importance(self) -> list[Product]:
-        """Those that the search found come first."""
-        return self.terms[::-1] if len(self.terms) > _MOST_CURVED else self.terms
-
-    def _may_grow(self, term: Product) -> bool:
-        is_narrow = self.trial.features.width(term) <= _WIDEST_PARENT
-        return 1 < len(term.factors) < _MOST_FACTORS and is_narrow
-
-    def _refinements(self) -> Iterator[Product]:
-        for term in self.promising:
-            if len(term.factors) <= 2:
-                yield Product(tuple(map(self._finer, term.factors)), True)
-
-    def _finer(self, factor: Factor) -> Factor:
-        if not isinstance(factor, Curve) or 2 * factor.pieces > _FINEST:
-            return factor
-        is_enough = self.factors[factor.of] <= min(2 * factor.pieces, Curve.pieces) + 1
-        return Curve(factor.of) if is_enough else Curve(factor.of, 2 * factor.pieces)
-
-
-def _count_of(factor: Factor, trial: Trial) -> int:
-    if isinstance(factor, Scalar):
-        return len(np.unique(factor.values(trial.features.inputs)))
-    return trial.features.width(Product((factor,), True))
+        errors = self._ridge.residuals / np.sqrt(self._ridge.noise)[:, None]
+        if len(errors) > _MOST_SCREENED_TARGETS:
+            errors = np.linalg.eigh(errors @ errors.T)[1][:, -_MOST_SCREENED_TARGETS:].T @ errors
+        return np.asarray(errors * self._trial.roots, self._trial.features.dtype)

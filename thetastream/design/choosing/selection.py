@@ -6,7 +6,7 @@ from thetastream.design.choosing.history import offered_by_time, usual_products
 from thetastream.design.choosing.sample import Sample
 from thetastream.design.choosing.search import Search
 from thetastream.design.choosing.trial import Trial
-from thetastream.design.formula.factors import Column, Factor, Last
+from thetastream.design.formula.factors import Column, Last
 from thetastream.design.formula.products import Product
 
 _FEWEST_ROWS = 16
@@ -14,8 +14,9 @@ _ROWS_PER_FREE_WEIGHT = 2
 _MOST_FREE_LEVELS = 32
 _WIDEST_START = 1000
 _SERIES_ROOM, _TABLE_ROOM = 400, 600  # features, besides those of the start
-_SERIES_ROUNDS, _TABLE_ROUNDS = 2, 4
+_SERIES_ROUNDS, _TABLE_ROUNDS = 2, 3
 _LEAST_IMPROVEMENT = 0.005  # in the squared error
+_EXACT = 1e-9  # of a target's variance
 
 
 def selected(sample: Sample) -> list[Product]:
@@ -23,7 +24,7 @@ def selected(sample: Sample) -> list[Product]:
     last = [Product((Last(Column(name), 1),)) for name in sample.targets if sample.has_time]
     if len(sample.Y) < _FEWEST_ROWS or not line + last:
         return last or line
-    factors: list[Factor] = [*sample.columns, *(offered_by_time(sample) if last else [])]
+    factors = [each.factors[0] for each in last + line] + (offered_by_time(sample) if last else [])
     trial = Trial.of(sample, last or line, also=factors)
     if trial.size < _FEWEST_ROWS:
         return last or line
@@ -35,11 +36,15 @@ def selected(sample: Sample) -> list[Product]:
     ]
     if sum(map(trial.features.width, start)) > _WIDEST_START:
         return start
+    is_open = (trial.left_by(start) ** 2).sum(axis=1) > _EXACT * (trial.Y**2).sum(axis=1)
+    if not is_open.any():
+        return last or line
 
-    search = Search.of(trial, start, factors, _SERIES_ROOM if last else _TABLE_ROOM)
+    trial = replace(trial, Y=trial.Y[is_open])
+    search = Search(trial, start, factors, _SERIES_ROOM if last else _TABLE_ROOM)
     if last:
         search.try_singles()
-        search.try_these(usual_products(sample, search.factors))
+        search.try_these(usual_products(sample, search.candidates.counts))
     if not is_wide:
         search.try_curves()
         search.try_products(_SERIES_ROUNDS if last else _TABLE_ROUNDS)

@@ -50,8 +50,7 @@ class Trial:
         Y, weights = sample.Y[rows].T, sample.weights[rows]
         if sample.loss.is_quadratic:
             return trial._aimed_at(Y, weights)
-        plain = [each for each in products if not each.is_shrunk]
-        return trial._linearised(Y, weights, sample.loss, plain)
+        return trial._linearised(Y, weights, sample.loss, products)
 
     @property
     def size(self) -> int:
@@ -66,12 +65,17 @@ class Trial:
         Y = self.Y.astype(self.features.dtype)
         return untuned(self.blocks(products), Y, [each.is_shrunk for each in products])
 
+    def left_by(self, products: Sequence[Product]) -> Floats:
+        """The residuals of those that are not shrunk."""
+        return self.ridge([each for each in products if not each.is_shrunk]).residuals
+
     def roughened(self) -> "Trial":
         return replace(self, features=replace(self.features, dtype=np.float32, _parts={}))
 
     def _adjusted(self, X: Floats) -> Floats:
         """Centred, which stands for the intercept, and weighted. X is overwritten."""
         if self.intercept:
+            X -= X[:, :1].copy()  # so that a constant comes to exactly 0
             X -= (X @ (self.roots**2 / self.size).astype(X.dtype))[:, None]
         if self.roots.min() < self.roots.max():
             X *= self.roots.astype(X.dtype)
@@ -81,7 +85,9 @@ class Trial:
         trial = replace(self, roots=np.sqrt(weights / weights.mean()), weight=weights.mean())
         return replace(trial, Y=trial._adjusted(np.array(Y, order="C")).astype(float))
 
-    def _linearised(self, Y: Array, weights: Array, loss: Loss, plain: list[Product]) -> "Trial":
+    def _linearised(
+        self, Y: Array, weights: Array, loss: Loss, products: Sequence[Product]
+    ) -> "Trial":
         """Newton's steps, each of which is a weighted least-squares fit to working targets."""
         h = np.zeros_like(Y) if loss.is_yes_no else np.median(Y, axis=1, keepdims=True)
         for _ in range(_NEWTON_STEPS):
@@ -93,7 +99,7 @@ class Trial:
                 reach = 2 * np.quantile(np.abs(Y - h), 0.8, axis=1, keepdims=True)
                 curvature, working = 1.0, h - loss.gradient(h, Y, np.where(reach, reach, np.inf))
             trial = self._aimed_at(working, weights * curvature)
-            h = working - trial.ridge(plain).residuals / trial.roots
+            h = working - trial.left_by(products) / trial.roots
         return trial
 
 
