@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -19,8 +20,10 @@ def series_rows(folder: Path, horizon: str) -> Iterator[list[str]]:
     (options, seconds), ratios, shares = HORIZONS[horizon], [], []
     for name in SERIES:
         series = load_series(folder, name)
+        run = partial(backtest, targets=[series.target], time="time", terms="auto", **options)
+        run(series.rows[:300])  # compiles the kernels
         started = time.perf_counter()
-        found = backtest(series.rows, targets=[series.target], time="time", terms="auto", **options)
+        found = run(series.rows)
         ours, trees = time.perf_counter() - started, seconds_to_backtest_trees(series, seconds)
         y = series.rows[series.target].to_numpy()
         error = rmse(found.predictions[-SCORED_ROWS:, 0], y[-SCORED_ROWS:])

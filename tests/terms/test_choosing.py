@@ -149,6 +149,18 @@ def test_dated_rows_that_owe_nothing_to_their_past_get_the_line():
     assert fit(data, targets=["y"], time="t", terms="auto").terms == "a + b + c"
 
 
+def test_a_series_keeps_all_of_many_columns_that_matter_and_its_past_too():
+    X = np.random.default_rng(0).normal(size=(1024, 70))
+    data = pl.DataFrame(X).hstack(dated(X.sum(axis=1)))
+    run = fit(data.with_columns(pl.col("y").cum_sum()), targets=["y"], time="t", terms="auto")
+    assert_allclose(run.theta["y"][1:], 1, atol=1e-6)
+
+
+def test_rows_that_share_one_time_get_the_line():
+    data = columns(40).with_columns(t=pl.datetime(2024, 1, 1), y=noise(40))
+    assert fit(data, targets=["y"], time="t", terms="auto").terms == "a + b + c"
+
+
 def test_a_week_of_hours_is_learned_a_day_ahead_despite_gaps():
     hours = np.arange(1500)
     y = np.sin(hours * np.pi / 12) * np.where(hours // 24 % 7 < 5, 5, 1) + noise(1500, 0.5)

@@ -55,7 +55,8 @@ class Blocks:
 
     def only(self, kept: NDArray[np.bool_]) -> "Blocks":
         features = np.flatnonzero(kept.repeat(self.sizes))
-        return Blocks(self.X[features], self.gram[features][:, features], self.sizes[kept])
+        gram = self.gram.take(features, axis=0).take(features, axis=1)
+        return Blocks(self.X.take(features, axis=0), gram, self.sizes[kept])
 
 
 def inverse_root(matrix: Array) -> Array:

@@ -15,6 +15,7 @@ WIDEST_TERM = 300  # features
 _WIDEST_MULTIPLIER, _WIDEST_PARENT = 32, 50
 _MOST_PLAIN, _MOST_CURVED = 80, 24  # multipliers
 _COARSE, _FIRST, _FINEST = 4, 8, 32  # pieces of a curve: in a product, alone, and at most
+_DISCRETE = 24  # a number with no more steps than this, such as an hour, gets a knot at each
 _WILD = 8.0  # standard deviations
 
 
@@ -44,7 +45,7 @@ class Candidates:
         return [self._tamed(each) for each in self._narrow(WIDEST_TERM)]
 
     def curves(self) -> list[Factor]:
-        return [self._curve(each, _FIRST, Curve.pieces) for each in self._bending(self.counts)]
+        return [self._curve(each, _FIRST, _DISCRETE) for each in self._bending(self.counts)]
 
     def multipliers(self, terms: Sequence[Product]) -> list[Factor]:
         """What products are made of. Only the factors that lead a term may be curved in them."""
@@ -56,7 +57,7 @@ class Candidates:
         plain = list(dict.fromkeys(leading + narrow))[:_MOST_PLAIN]
         bent = self._bending(leading)
         coarse = [self._curve(each, _COARSE, _COARSE) for each in bent]
-        whole = [Curve(each) for each in bent if self.counts[each] <= Curve.pieces + 1]
+        whole = [self._curve(each, _COARSE, _DISCRETE) for each in bent]
         return list(dict.fromkeys([*map(self._tamed, plain), *coarse, *whole]))
 
     def parents(self, terms: Sequence[Product]) -> list[Product]:
@@ -70,7 +71,7 @@ class Candidates:
         def doubled(factor: Factor) -> Factor:
             if not isinstance(factor, Curve) or (pieces := 2 * factor.pieces) > _FINEST:
                 return factor
-            return self._curve(factor.of, pieces, min(pieces, Curve.pieces))
+            return self._curve(factor.of, pieces, min(pieces, _DISCRETE))
 
         simple = (each.factors for each in terms if len(each.factors) <= 2)
         return [Product(tuple(map(doubled, each)), True) for each in simple]
@@ -80,8 +81,9 @@ class Candidates:
         return [each for each, count in counts if isinstance(each, Scalar) or count <= most_levels]
 
     def _curve(self, number: Scalar, pieces: int, few: int) -> Curve:
-        """If so few pieces would put a knot at every value, it has one at each."""
-        return Curve(number) if self.counts[number] <= few + 1 else Curve(number, pieces)
+        """If `few` pieces are enough to put a knot at every value, it has one at each."""
+        gaps = self.counts[number] - 1
+        return Curve(number, gaps if gaps <= few else pieces)
 
     def _bending(self, factors: Iterable[Factor]) -> list[Scalar]:
         """A curve of the trend would fit any past, and say nothing of the future."""

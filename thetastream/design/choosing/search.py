@@ -17,6 +17,7 @@ from thetastream.design.formula.factors import Factor
 from thetastream.design.formula.products import Product
 
 _OFFERED_FEATURES, _OFFERED_TERMS = 600, 60  # at a time
+_SINGLE_ROUNDS = 5
 _MOST_SCREENED_TARGETS = 3
 # These are in log evidence. A random walk passes for a trend far more often than noise does.
 _SINGLE_PRICE, _LEAST_PRICE, _TREND_PRICE = 1.0, 2.5, 6.0
@@ -56,13 +57,15 @@ class Search:
         return float(2 * (2 + doubtful.sum()) / self._trial.size)
 
     def try_singles(self) -> None:
-        """Twice over, since a small effect is lost in the errors until the large ones are out."""
+        """Again and again, since a small effect is lost in the errors until large ones are out."""
         singles = self.candidates.singles()
-        for _ in range(2):
+        for _ in range(_SINGLE_ROUNDS):
             used = {source_of(each.factors[0]) for each in self.terms}
             others = [each for each in singles if source_of(each) not in used]
             self._tried.clear()
-            self._try(self._screen.singles(others, self._errors), _SINGLE_PRICE, _OFFERED_TERMS)
+            ranked = self._screen.singles(others, self._errors)
+            if not self._try(ranked, _SINGLE_PRICE, _OFFERED_TERMS):
+                break
 
     def try_these(self, products: list[Product]) -> None:
         self._try(products, _LEAST_PRICE)

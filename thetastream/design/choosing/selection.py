@@ -22,35 +22,47 @@ _EXACT = 1e-9  # of a target's variance
 def selected(sample: Sample) -> list[Product]:
     line = [Product((each,)) for each in sample.columns]
     last = [Product((Last(Column(name), 1),)) for name in sample.targets if sample.has_time]
-    if len(sample.Y) < _FEWEST_ROWS or not line + last:
+    if len(sample.Y) < _FEWEST_ROWS:
         return last or line
-    factors = [each.factors[0] for each in last + line] + (offered_by_time(sample) if last else [])
-    trial = Trial.of(sample, last or line, also=factors)
-    if trial.size < _FEWEST_ROWS:
-        return last or line
-    widths = [trial.features.width(each) for each in line]
-    is_wide = not last and _ROWS_PER_FREE_WEIGHT * sum(widths) > trial.size
-    start = last or [
-        replace(each, is_marked=is_wide or width > _MOST_FREE_LEVELS)
-        for each, width in zip(line, widths, strict=True)
+    is_series = sample.has_time and sample.spacing.step > 0  # rows of one time have no past
+    plain = last if is_series else line
+    factors = sample.columns
+    if is_series:
+        factors = [*(each.factors[0] for each in last), *factors, *offered_by_time(sample)]
+    trial = Trial.of(sample, plain, also=factors)
+    if trial.size < _FEWEST_ROWS or not plain:
+        return plain
+
+    is_wide = not is_series and _ROWS_PER_FREE_WEIGHT * _width(plain, trial) > trial.size
+    start = [
+        replace(each, is_marked=is_wide or _width([each], trial) > _MOST_FREE_LEVELS)
+        for each in plain
     ]
-    if sum(map(trial.features.width, start)) > _WIDEST_START:
+    if _width(start, trial) > _WIDEST_START:
         return start
     is_open = (trial.left_by(start) ** 2).sum(axis=1) > _EXACT * (trial.Y**2).sum(axis=1)
     if not is_open.any():
-        return last or line
+        return plain
 
     trial = replace(trial, Y=trial.Y[is_open])
-    search = Search(trial, start, factors, _SERIES_ROOM if last else _TABLE_ROOM)
-    if last:
+    search = Search(trial, start, factors, _SERIES_ROOM if is_series else _TABLE_ROOM)
+    if is_series:
         search.try_singles()
         search.try_these(usual_products(sample, search.candidates.counts))
     if not is_wide:
         search.try_curves()
-        search.try_products(_SERIES_ROUNDS if last else _TABLE_ROUNDS)
+        search.try_products(_SERIES_ROUNDS if is_series else _TABLE_ROUNDS)
+    return _best(search, [last, line, last + line] if is_series and line else [plain], trial)
 
+
+def _best(search: Search, simple: list[list[Product]], trial: Trial) -> list[Product]:
+    """What the search found must beat the simple formulas by more than luck could."""
     scores = [(search.score + max(_LEAST_IMPROVEMENT, search.luck), search.terms)]
-    for simple in (last, line):
-        if simple and sum(map(trial.features.width, simple)) < min(trial.size - 2, _WIDEST_START):
-            scores.append((trial.ridge(simple).score, simple))
+    for each in simple:
+        if _width(each, trial) < min(trial.size - 2, _WIDEST_START):
+            scores.append((trial.ridge(each).score, each))
     return min(scores, key=lambda each: each[0])[1]
+
+
+def _width(products: list[Product], trial: Trial) -> int:
+    return sum(map(trial.features.width, products))

@@ -59,7 +59,9 @@ class Curve(Factor, usage="curve(x) or curve(x, 8)"):
     def basis(self, inputs: Inputs, plan: Plan, is_shrunk: bool) -> Basis:
         (knots, ramps), x = self._pieces(plan), self.of.values(inputs)
         pieces = max(len(knots) - 1, 0)
-        reached = np.flatnonzero([((x - start) * rise > 0).any() for start, rise in ramps])
+        starts, rises = ramps.T
+        ends = np.fmin.reduce(x, initial=np.inf), np.fmax.reduce(x, initial=-np.inf)
+        reached = np.flatnonzero(np.where(rises < 0, ends[0] < starts, ends[1] > starts))
         values = np.empty((pieces + len(reached), len(x)))
         if pieces:
             lower, middle, upper = knots[np.arange(1, 4) * len(knots) // 4]
