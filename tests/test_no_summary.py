@@ -20,4 +20,4 @@ def test_a_model_without_a_summary_learns_and_trains_on_its_buffer():
     assert (model.J_min, model.statistics) == (None, {})
     assert offline.command("train", {}).theta["y"] == pytest.approx(A_THETA)
     with pytest.raises(InputError, match="intervals need"):
-        margins_of(model, offline.model.learner.dataset)
+        margins_of(model, offline.model.learner)

@@ -45,7 +45,7 @@ def test_a_run_over_spooled_blocks_is_the_run_over_one_array(stream, monkeypatch
     monkeypatch.setattr(sparse, "_DENSEST", 0)
     expected = fit(rows, **meaning, **options)
     monkeypatch.undo()
-    monkeypatch.setattr(commands, "_HELD_BYTES", 20_000)
+    monkeypatch.setattr(commands, "HELD_BYTES", 20_000)
     monkeypatch.setattr(spooling, "_BLOCK_BYTES", 10_000)
     monkeypatch.setattr(blocks, "_GATHERED_BYTES", 30_000)
     stream.send("configure", **meaning)

@@ -138,7 +138,7 @@ def test_a_descent_passes_over_rows_from_long_ago(options):
 @both
 @pytest.mark.parametrize("held_bytes", [np.inf, 1000])
 def test_a_run_over_the_rows_weighs_them_by_their_times(options, held_bytes, monkeypatch):
-    monkeypatch.setattr(commands, "_HELD_BYTES", held_bytes)
+    monkeypatch.setattr(commands, "HELD_BYTES", held_bytes)
     X, y, times = series(1500)
     sane = times.copy()
     times[900], sane[900] = YEAR_2099, np.delete(times[:917], 900).max()
