@@ -82,6 +82,16 @@ def test_no_lag_is_nearer_than_the_horizon():
     assert "not yet known at the horizon" in fit(data, terms="lag(y, 2)", horizon=3).message
 
 
+@pytest.mark.parametrize(
+    "order", [np.arange(1200)[::-1], np.random.default_rng(0).permutation(1200)]
+)
+def test_auto_learns_the_calendar_from_rows_that_are_out_of_order(order):
+    data = series(1200).assign(y=lambda frame: 5 * np.sin(frame.t.dt.hour) + frame.x)
+    run = fit(data.iloc[order], terms="auto", time="t")
+    assert (run.J_covers, run.warning_codes) == ("all rows", ["late_rows"])
+    assert_allclose(run.predict(data), data.y, atol=0.05)
+
+
 def test_a_file_with_its_newest_row_first_is_told_so():
     assert "send the oldest first" in fit(series(100)[::-1], terms="lag(y, 1)", time="t").message
 

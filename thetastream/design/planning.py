@@ -1,5 +1,9 @@
 """When a formula's plan is made, and from what."""
 
+from dataclasses import replace
+
+import numpy as np
+
 from thetastream.core.examples import Examples
 from thetastream.core.losses import Loss
 from thetastream.design.choosing import choice_counts, choose
@@ -31,6 +35,8 @@ def cadence_of(times: Times | None) -> Cadence:
 
 def next_plan(design: FormulaDesign, values: Examples, loss: Loss) -> Plan:
     """From all its rows so far."""
+    # Laid out alike however they were read, as the order of a sum changes its last digits.
+    values = replace(values, X=np.asfortranarray(values.X), Y=np.ascontiguousarray(values.Y))
     spec, inputs = design.spec, design.inputs_of(values)
     assert spec.uses
     instants = design.rewound().instants_of(values)
@@ -44,4 +50,5 @@ def next_plan(design: FormulaDesign, values: Examples, loss: Loss) -> Plan:
         *(inputs, spec.targets, values.Y, values.each_weight(), instants, bool(spec.time)),
         *(Spacing(cadence, spec.horizon), loss, spec.intercept),
     )
-    return choose(sample, design.layout.products if spec.uses.formula else None, plan)
+    with np.errstate(all="ignore"):
+        return choose(sample, design.layout.products if spec.uses.formula else None, plan)

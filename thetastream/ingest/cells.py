@@ -34,7 +34,8 @@ def parse_column(cells: Sequence[Any]) -> tuple[Array, Text | None]:
     """The numbers among Python values or the wire's bytes, and whatever else the column holds."""
     with suppress(ValidationError):
         return np.fromiter(_NUMBERS.validate_python(cells), float, len(cells)), None
-    if (kinds := set(map(type, cells))) == {bytes} and all(b":" in cell for cell in cells):
+    colon: Any = b":" if (kinds := set(map(type, cells))) == {bytes} else ":"
+    if kinds in ({bytes}, {str}) and all(colon in cell for cell in cells):
         return np.full(len(cells), np.nan), text_of(cells)  # times, each of which would fail twice
     if not kinds <= {str, bytes, type(None)}:
         return _parse_mixed(_CELLS.validate_python(cells))
@@ -46,8 +47,10 @@ def parse_column(cells: Sequence[Any]) -> tuple[Array, Text | None]:
 
 def text_of(cells: Sequence[Any]) -> Text | None:
     """Each cell as it was written, whether or not it is a number."""
-    with suppress(TypeError, UnicodeDecodeError):  # the quick way, for the wire's bytes
-        if distinct := list(map(bytes.decode, unique := dict.fromkeys(cells))):
+    with suppress(TypeError, UnicodeError):  # the quick way, for all bytes or all text
+        unique = dict.fromkeys(cells)
+        encoded = map(str.encode, unique) if unique and type(cells[0]) is str else unique
+        if distinct := list(map(bytes.decode, encoded)):
             places = dict(zip(unique, range(len(unique)), strict=True))
             return Text(np.fromiter(map(places.__getitem__, cells), np.int32, len(cells)), distinct)
     strings: dict[str, int] = {}

@@ -4,7 +4,7 @@ Until the last of those the model holds its rows' values. A new plan is a functi
 and they are learned again under it, so the model stays a function of its log.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +15,7 @@ from thetastream.core.feature_map import FeatureMap
 from thetastream.core.row_cost import RowCost
 from thetastream.design.alignment import Aligned
 from thetastream.design.formula.design import FormulaDesign
+from thetastream.design.formula.plan import Plan
 from thetastream.design.planning import next_plan, planning_counts
 from thetastream.model.dataset import Dataset
 from thetastream.model.learner import Learner
@@ -25,7 +26,10 @@ from thetastream.model.spooling import HELD_BYTES, spooled
 _CHUNK_ROWS = 128  # a held chunk that has so many is never stored again
 
 
-def learn_by_formula(learner: Learner, rows: Aligned) -> Learner:
+def learn_by_formula(
+    learner: Learner, rows: Aligned, plans: Mapping[int, Callable[[], Plan]]
+) -> Learner:
+    """`plans` has any that are being made ahead, by their row counts."""
     design, values = _design(learner).read(rows)
     learner, mode, start = learner.redesigned(design), mode_of(learner.settings), design.seen.rows
     counts = [count for count in planning_counts(design) if count > start]
@@ -35,7 +39,7 @@ def learn_by_formula(learner: Learner, rows: Aligned) -> Learner:
     for count in reached[-1:] if is_idle else reached:
         piece, values, start = values[: count - start], values[count - start :], count
         learner = _holding(learner if is_idle else _learn(learner, piece, mode), piece)
-        learner = _replanned(learner, is_behind=is_idle)
+        learner = _replanned(learner, plans.get(count), is_behind=is_idle)
     learner = _learn(learner, values, mode)
     return replace(learner, held=[]) if reached == counts else _holding(learner, values)
 
@@ -68,12 +72,12 @@ def _holding(learner: Learner, values: Examples) -> Learner:
     return replace(learner, held=[*held, copy])
 
 
-def _replanned(learner: Learner, is_behind: bool) -> Learner:
+def _replanned(learner: Learner, made: Callable[[], Plan] | None, is_behind: bool) -> Learner:
     """One that `is_behind` has not learned all that it holds."""
     old, settings, mode = _design(learner), learner.settings, mode_of(learner.settings)
     values = Examples.join(learner.held)
-    values = replace(values, X=np.asfortranarray(values.X), Y=np.ascontiguousarray(values.Y))
-    plan = next_plan(old, values, learner.objective.loss)
+    values = replace(values, Y=np.ascontiguousarray(values.Y))
+    plan = made() if made else next_plan(old, values, learner.objective.loss)
     if plan == old.layout.plan and not is_behind:
         return learner
     design, was = old.planned(plan), learner.dataset

@@ -1,6 +1,8 @@
 """What rows and settings do to a learner whose columns' kinds are given."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -57,12 +59,14 @@ def counting(learner: Learner, rejections: list[Rejection]) -> Learner:
     return replace(learner, dataset=replace(learner.dataset, refused=refused))
 
 
-def learn_checked(learner: Learner, rows: Aligned) -> Learner:
+def learn_checked(
+    learner: Learner, rows: Aligned, plans: Mapping[int, Any] | None = None
+) -> Learner:
     with np.errstate(all="ignore"):  # a diverging rule overflows, and is reported
         if learner.settings.terms:
             from thetastream.model.choosing import learn_by_formula  # only then is it loaded
 
-            after = learn_by_formula(learner, rows)
+            after = learn_by_formula(learner, rows, plans or {})
         else:
             design, chunks = learner.design.observe(rows)
             wider = FeatureMap.widening(len(learner.design.features), len(design.features))

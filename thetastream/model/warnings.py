@@ -21,14 +21,13 @@ from thetastream.model.stored.format2 import Findings
 from thetastream.model.tally import Tally
 from thetastream.schemas.design import OTHER_LEVEL
 from thetastream.schemas.documents import WarningCode
-from thetastream.schemas.limits import LATEST_ROWS, MAX_FEATURES
+from thetastream.schemas.limits import LATEST_ROWS, MAX_FEATURES, OUT_OF_ORDER
 
 Warnings = Iterator[tuple[WarningCode, str]]
 
 _NAMES_SHOWN, _WILD_SHOWN = 10, 3
 _ROWS_TO_JUDGE = 50
 _LUCK = 1.05  # where the features say nothing, the error is the baseline's give or take this
-_OUT_OF_ORDER = 0.3  # of the rows
 _VALUES_MISSED = 20  # had a column gone on as before
 
 
@@ -143,10 +142,13 @@ def _of_columns(dataset: Dataset) -> Warnings:
 def _of_terms(dataset: Dataset) -> Warnings:
     design, rows = dataset.design, dataset.learned - dataset.departed
     late, repeats = design.disorder
-    if late > _OUT_OF_ORDER * rows >= 1:
-        fact = f"{late:,} of {rows:,} rows came after one with a later time"
-        yield "late_rows", f"{fact}, so lags were missed; send the oldest first, sorted by time"
-    if repeats > _OUT_OF_ORDER * rows >= 1:
+    if late > OUT_OF_ORDER * rows >= 1:
+        fact = f"{late:,} of {rows:,} rows came straight after one with a later time"
+        yield (
+            "late_rows",
+            f"{fact}, so they have few lags or none; send the oldest first, sorted by time",
+        )
+    if repeats > OUT_OF_ORDER * rows >= 1:
         fact = f"{repeats:,} of {rows:,} rows repeat a time, and a lag takes the last at each"
         yield "repeated_times", f"{fact}; if they are several series, give each its own model"
     if 2 * design.passed_over > rows:

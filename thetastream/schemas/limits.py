@@ -34,6 +34,7 @@ KEPT_REJECTIONS = 10_000  # in a model's stream of them
 LATEST_ROWS = 40  # among which it is noticed that most are refused
 NAMING_ROWS = 100  # the first rows, which decide what the columns are
 EARLY_ROWS = 1_000  # those that decide what kind a column is
+OUT_OF_ORDER = 0.3  # of the rows: if more are late, or repeat a time, they are no plain series
 LATE_ROWS = 1_000  # a row may be this late and still have its lags
 
 MODEL_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")

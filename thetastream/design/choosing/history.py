@@ -30,8 +30,7 @@ _CYCLES = 3  # that must have been seen, for a cycle to be offered
 
 def offered_by_time(sample: Sample) -> list[Factor]:
     """The past is offered as changes, so that shrinking them leaves the last value."""
-    span = float(np.subtract(*np.quantile(sample.instants, [0.99, 0.01])))
-    factors = list(_calendar(sample.spacing.step, span))
+    span, factors = _span(sample), calendar_of(sample)
     for place, name in enumerate(sample.targets[:_MOST_TARGETS]):
         near = (back for back in _NEAR_ROWS if _CYCLES * back <= len(sample.Y))
         factors += (_move(Column(name), back) for back in near)
@@ -42,6 +41,10 @@ def offered_by_time(sample: Sample) -> list[Factor]:
     numbers = [each for each in sample.columns if isinstance(each, Column)]
     factors += (Change(each, Last(each, 1)) for each in numbers[:_MOST_COLUMNS])
     return list(dict.fromkeys(factors))
+
+
+def calendar_of(sample: Sample) -> list[Factor]:
+    return list(_calendar(sample.spacing.step, _span(sample)))
 
 
 def usual_products(sample: Sample, factors: Collection[Factor]) -> list[Product]:
@@ -58,6 +61,10 @@ def usual_products(sample: Sample, factors: Collection[Factor]) -> list[Product]
         seasonal = (each for each in factors if isinstance(each, Change) and each.start == last)
         products += ((fresh, f) for f in seasonal if isinstance(f.to, Last) and f.to.seconds)
     return [Product(each, True) for each in products if all(f in factors for f in each)]
+
+
+def _span(sample: Sample) -> float:
+    return float(np.subtract(*np.quantile(sample.instants, [0.99, 0.01])))
 
 
 def _freshness(sample: Sample) -> Factor:

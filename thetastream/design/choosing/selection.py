@@ -2,12 +2,15 @@
 
 from dataclasses import replace
 
-from thetastream.design.choosing.history import offered_by_time, usual_products
+import numpy as np
+
+from thetastream.design.choosing.history import calendar_of, offered_by_time, usual_products
 from thetastream.design.choosing.sample import Sample
 from thetastream.design.choosing.search import Search
 from thetastream.design.choosing.trial import Trial
 from thetastream.design.formula.factors import Column, Last
 from thetastream.design.formula.products import Product
+from thetastream.schemas.limits import OUT_OF_ORDER
 
 _FEWEST_ROWS = 16
 _ROWS_PER_FREE_WEIGHT = 2
@@ -24,9 +27,15 @@ def selected(sample: Sample) -> list[Product]:
     last = [Product((Last(Column(name), 1),)) for name in sample.targets if sample.has_time]
     if len(sample.Y) < _FEWEST_ROWS:
         return last or line
-    is_series = sample.has_time and sample.spacing.step > 0  # rows of one time have no past
+    # Rows of one time have no past, and shuffled ones would seldom find theirs.
+    is_in_order = np.mean(np.diff(sample.instants) < 0) <= OUT_OF_ORDER
+    is_series = sample.has_time and sample.spacing.step > 0 and is_in_order
+    calendar = (
+        calendar_of(sample) if sample.spacing.step and sample.has_time and not is_series else []
+    )
+    line += (Product((each,), is_marked=True) for each in calendar)
     plain = last if is_series else line
-    factors = sample.columns
+    factors = [*sample.columns, *calendar]
     if is_series:
         factors = [*(each.factors[0] for each in last), *factors, *offered_by_time(sample)]
     trial = Trial.of(sample, plain, also=factors)
@@ -35,7 +44,9 @@ def selected(sample: Sample) -> list[Product]:
 
     is_wide = not is_series and _ROWS_PER_FREE_WEIGHT * _width(plain, trial) > trial.size
     start = [
-        replace(each, is_marked=is_wide or _width([each], trial) > _MOST_FREE_LEVELS)
+        replace(
+            each, is_marked=each.is_marked or is_wide or _width([each], trial) > _MOST_FREE_LEVELS
+        )
         for each in plain
     ]
     if _width(start, trial) > _WIDEST_START:

@@ -61,7 +61,9 @@ class Spacing:
             return np.minimum((latest if lag.bridges_gaps else before) - (lag.back - 1), latest)
         wanted = times - seconds_in(lag.back)
         at = np.minimum(self._as_of(known, wanted), latest)
-        return at if lag.bridges_gaps else np.where(wanted - known[at] <= self.slack, at, -1)
+        return (
+            at if lag.bridges_gaps else np.where(wanted - known[at.clip(0)] <= self.slack, at, -1)
+        )
 
     def _as_of(self, known: Array, wanted: Array) -> Places:
         """The last time up to each, or the next if that is nearer and only jitter keeps it off."""
