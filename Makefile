@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo up test faults lint bench neighbours accuracy constraints
+.PHONY: demo up test thorough faults lint bench neighbours accuracy constraints
 
 demo: .venv/.has-product
 	$(BIN)/thetastream demo --once
@@ -12,7 +12,10 @@ up: .venv/.has-product
 	$(BIN)/thetastream up
 
 test: .venv/.has-test
-	$(BIN)/python -m pytest -n 3
+	$(BIN)/python -m pytest -n 3 -m 'not thorough'
+
+thorough: .venv/.has-test
+	$(BIN)/python -m pytest -n 3 -m thorough
 
 faults: .venv/.has-test
 	$(BIN)/python -m tests.faults.run

@@ -48,6 +48,7 @@ def is_down(url):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.thorough
 def test_learning_continues_after(ending, home):
     try:
         with started() as process:
@@ -70,6 +71,7 @@ def test_learning_continues_after(ending, home):
             pass
 
 
+@pytest.mark.thorough
 def test_commands_find_a_server_in_another_folder_and_a_second_up_is_refused(tmp_path):
     folder = tmp_path / "elsewhere"
     with started("--dir", folder):

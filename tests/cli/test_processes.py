@@ -79,6 +79,7 @@ def test_show_loads_no_heavy_library(model, redis_url):
     assert not loaded & {"numpy", "polars", "numba", "scipy", "rich"}
 
 
+@pytest.mark.thorough
 def test_demo_learns_the_generating_line_by_each_method(cli):
     done = cli("demo", "--once", "--json")
     models = [json.loads(line) for line in done.stdout.splitlines()]

@@ -29,6 +29,7 @@ def loss(core, **env):
     )
 
 
+@pytest.mark.thorough
 def test_a_kernel_follows_a_change_in_another_file(core):
     assert loss(core) == 4.5
     assert list(core.glob("__pycache__/*.nbc"))

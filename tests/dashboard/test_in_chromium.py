@@ -91,6 +91,7 @@ def test_a_dropped_file_is_learned_and_its_markup_stays_text(page, web, worker, 
     assert client.models() == ["my-b-sales"]
 
 
+@pytest.mark.thorough
 def test_runs_move_both_pictures_and_can_be_overlaid(page, web, points):
     page.goto(web)
     start_run(page, "batch", "0.05", "3")

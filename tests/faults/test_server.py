@@ -134,6 +134,7 @@ def test_a_server_that_may_evict_is_refused(site):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the worker's size from /proc")
+@pytest.mark.thorough
 def test_memory_stays_bounded_on_an_endless_stream(served):
     model, (X, y) = served.client.model("m"), noise(30_000)
     model.configure(keep=2 * MIB)

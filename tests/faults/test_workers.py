@@ -26,6 +26,7 @@ def test_workers_agree_on_an_even_split(workers, models):
     assert max(map(len, shares)) - min(map(len, shares)) <= 1
 
 
+@pytest.mark.thorough
 def test_models_follow_the_workers_as_they_join_leave_and_die(site):
     streams = [site.stream(f"m{number}") for number in range(12)]
 
@@ -51,6 +52,7 @@ def test_models_follow_the_workers_as_they_join_leave_and_die(site):
         assert (model.rows, model.theta["y"]) == (5, approx(A_THETA))
 
 
+@pytest.mark.thorough
 def test_a_worker_paused_past_its_lease_commits_nothing(site):
     stream, proxy = site.stream(), site.proxy()
     stream.add(*A[:3])

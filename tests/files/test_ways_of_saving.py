@@ -183,6 +183,7 @@ def test_a_broken_json_line_costs_only_itself(read):
     assert cells(tables)[1:] == [(2, "true"), (3, "x")]
 
 
+@pytest.mark.thorough
 def test_surprises_far_down_a_file(read):
     count = 300_000
     body = "".join(f"{i},0.12345678901234,,\n" for i in range(count))

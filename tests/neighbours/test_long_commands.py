@@ -131,6 +131,7 @@ def test_a_command_that_runs_out_of_memory_is_answered(stream, monkeypatch):
     assert "too little memory" in stream.ask("train")["message"]
 
 
+@pytest.mark.thorough
 def test_a_command_is_given_up_once_two_workers_have_died_in_it(site):
     stream, owners = site.stream(), {""}
     stream.add(*A)

@@ -2,6 +2,8 @@
 
 import sys
 
+import pytest
+
 from tests.support.processes import output_of
 
 # A body can fit the schema and not the model, as an unknown id does, so a 422 is allowed for it.
@@ -29,6 +31,7 @@ parameters = { "path.name" = "empty" }
 """
 
 
+@pytest.mark.thorough
 def test_schemathesis_finds_nothing(a, web, client, tmp_path):
     client.model("empty").configure()
     (tmp_path / "schemathesis.toml").write_text(CONFIGURATION)

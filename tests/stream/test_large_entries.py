@@ -120,6 +120,7 @@ def test_a_flaw_refuses_its_whole_entry_and_no_other(fields, reason):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+@pytest.mark.thorough
 def test_memory_stays_small():
     """Read whole, each of these takes over 100 MB."""
     sizes = {"block with no target": 0.8, "good JSON": 8, "many JSON entries": 8, "nested": 8}

@@ -65,6 +65,7 @@ def push(client, path, rows, **options):
 
 @pytest.mark.parametrize("seed", [0, 1])
 @pytest.mark.usefixtures("worker")
+@pytest.mark.thorough
 def test_a_long_stream_with_every_mishap(real_stream, client, web, tmp_path, seed):
     stream, model, ledger = real_stream, real_stream.model, Ledger(real_stream, web, seed)
     fresh, counted, send, check = ledger.fresh, ledger.counted, ledger.send, ledger.check

@@ -102,6 +102,7 @@ def test_live_learning_a_replay_and_fit_agree(raw, redis_url, mode, dice, count,
 
 
 @some_stories
+@pytest.mark.thorough
 def test_commands_that_move_theta_do_so_however_the_log_is_read(
     raw, redis_url, dice, count, missing
 ):

@@ -31,6 +31,7 @@ def move_slot(key, source, target, nodes):
         node.execute_command("CLUSTER", "SETSLOT", slot, "NODE", target.id)
 
 
+@pytest.mark.thorough
 def test_a_reshard_under_load_loses_and_doubles_nothing(tmp_path):
     with Servers(tmp_path) as servers, served(servers.cluster(), workers=3) as client:
         nodes = servers.nodes

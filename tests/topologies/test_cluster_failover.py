@@ -20,6 +20,7 @@ def retained_pushes(model, node):
     return list(pushes.values())
 
 
+@pytest.mark.thorough
 def test_each_row_that_survives_a_failover_counts_once(tmp_path):
     with Servers(tmp_path) as servers, served(servers.cluster(), workers=2) as client:
         primaries = servers.nodes.copy()

@@ -6,6 +6,7 @@ from tests.topologies.load import ROWS_PER_PUSH, Producer, await_pushes, replay,
 from tests.topologies.servers import Servers
 
 
+@pytest.mark.thorough
 def test_each_row_that_survives_a_failover_counts_once(tmp_path):
     with Servers(tmp_path) as servers, served(servers.sentinel(), workers=2) as client:
         primary, replica = servers.nodes
