@@ -1,11 +1,13 @@
 """A backtest predicts each row from the earlier ones alone."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+from benchmarks.datasets import load_series
 from tests.support.series import Streamed, series
 from thetastream import InputError, backtest
 
@@ -73,3 +75,39 @@ def test_a_file_is_tested_in_order_of_time():
     found = backtest(data[::-1], **options)
     assert_allclose(found.predictions, backtest(data, **options).predictions)
     assert found.rows.tolist() == list(range(60, 0, -1))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_auto_is_never_far_from_the_last_value_on_a_random_walk(seed):
+    walk = series(200, freq="D")[["t"]].assign(
+        y=np.random.default_rng(seed).normal(size=200).cumsum()
+    )
+    found = backtest(walk, terms="auto", time="t")
+    assert found.scores()["the model"].rmse < 1.12 * found.scores()["the last value"].rmse
+
+
+def test_one_gap_among_the_rows_that_chose_does_not_make_the_next_gap_wild(data_dir):
+    load = pd.read_csv(data_dir / "pjm_load/pjm_east_load.csv.gz", nrows=7300)
+    found = backtest(load, targets="PJME_MW", time="Datetime", terms="auto")
+    assert np.abs(found.predictions - found.actual)[4096:].max() < 10_000
+
+
+# The best peer's RMSE on the last 2,000 rows, for the next row and a day ahead.
+PEERS = {
+    "bike": (43.31, 67.64),
+    "metro": (363.3, 542.2),
+    "beijing": (20.30, 67.78),
+    "pjm": (335.4, 3025),
+    "appliances": (64.88, 90.73),
+}
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("name", PEERS)
+def test_real_series_are_predicted_as_well_as_by_trees_and_intervals_hold(data_dir, name):
+    rows, target = load_series(data_dir, name)
+    for horizon, peer in zip([None, "24h"], PEERS[name], strict=True):
+        found = backtest(rows, targets=target, time="time", terms="auto", horizon=horizon)
+        assert found.scores(2000)["the model"].rmse < 1.1 * peer
+        for coverage in (found.coverage(), found.coverage(2000), found.model.metrics.coverage):
+            assert 0.87 < coverage < 0.93

@@ -140,7 +140,10 @@ def test_few_rows_and_constants_give_a_model(terms, rows):
 @pytest.mark.parametrize("horizon", [1, 6])
 def test_a_random_walk_gets_the_last_value(horizon):
     data = dated(noise(600).cumsum(), "D")
-    assert fit(data, targets=["y"], time="t", horizon=horizon, terms="auto").terms == "last(y, 1)"
+    assert (
+        fit(data, targets=["y"], time="t", horizon=horizon, terms="auto").terms
+        == "shrink(last(y, 1))"
+    )
 
 
 def test_dated_rows_that_owe_nothing_to_their_past_get_the_line():

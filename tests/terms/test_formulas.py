@@ -103,7 +103,7 @@ def test_the_textbook_rule_descends_the_penalised_cost(method):
     data = table(40).assign(y=np.random.default_rng(2).normal(size=40))
     options = {"terms": "shrink(levels(k):h)", "batch_size": 40}
     best = fit(data, **options)
-    alpha = 0.5 / (1 + best._learner.design.shrinkage.max() / 40)
+    alpha = 0.5 / (1 + best._learner.design.shrinkage.amounts.max() / 40)
     run = fit(data, method=method, alpha=alpha, initial=best.theta, iterations=50, **options)
     assert_allclose(run.theta["y"], best.theta["y"], atol=1e-9)
     assert best.J > 1.1 * fit(data, terms="levels(k):h").J  # so the penalty is at work
@@ -222,3 +222,29 @@ def test_unseen_levels_cost_their_features_and_not_every_combination():
     run = fit(data, terms="shrink(levels(a):levels(b):levels(c):levels(d))")
     with pytest.warns(UserWarning, match="has not seen"):
         assert_allclose(run.predict(dict.fromkeys("abcd", -1)), run.theta["y"][0], rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"method": "sgd"},
+        {"loss": "huber", "huber_delta": 1e3},
+        {"method": "minibatch", "alpha": 0.02},
+    ],
+    ids=str,
+)
+def test_the_last_value_is_shrunk_towards_itself_by_every_descent(options):
+    y = np.random.default_rng(0).normal(size=(20, 2))
+    run = fit(
+        {"p": y[:, 0], "q": y[:, 1]},
+        targets=["p", "q"],
+        terms="shrink(last(q, 1))",
+        batch_size=19,
+        epochs=None if not options.get("alpha") else 3000,
+        **options,
+    )
+    (amount,), x = run._learner.design.shrinkage.amounts, y[:-1, 1] - y[:-1, 1].mean()
+    expected = (x @ y[1:] + amount * np.array([0, 1])) / (x @ x + amount)
+    assert amount > 1
+    assert_allclose([run.theta["p"][1], run.theta["q"][1]], expected, atol=2e-3)

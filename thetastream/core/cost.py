@@ -3,12 +3,11 @@
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Self
 
-import numpy as np
-
 from thetastream.core.examples import Array
 from thetastream.core.lazy import cached_property
 from thetastream.core.objective import Objective
 from thetastream.core.rule import Scaling
+from thetastream.core.shrinkage import Shrinkage
 
 if TYPE_CHECKING:
     from thetastream.core.quadratic import Quadratic
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
 class Cost(ABC):
     objective: Objective
     units: Array  # each slope here is the user's slope times this; penalties apply to the user's
-    shrinkage: Array | float  # an l2 penalty for each of the user's slopes, beside the objective's
+    shrinkage: Shrinkage  # of the user's slopes, beside the objective's penalties
 
     @abstractmethod
     def loss(self, theta: Array) -> float:
@@ -63,23 +62,28 @@ class Cost(ABC):
 
     @cached_property
     def ridge(self) -> Array:
-        """Each slope here adds ½·ridge·slope² to J."""
-        return (self.objective.l2 + self.shrinkage) / self.units**2
+        """Each slope here adds ½·ridge·slope² − pull·slope to J, and a constant."""
+        return (self.objective.l2 + self.shrinkage.amounts) / self.units**2
+
+    @cached_property
+    def pull(self) -> Array:
+        return self.shrinkage.amounts * self.shrinkage.anchors / self.units
 
     @cached_property
     def has_ridge(self) -> bool:
-        return bool(self.objective.l2 or np.any(self.shrinkage))
+        return bool(self.objective.l2 or self.shrinkage.is_any)
 
     def penalty(self, theta: Array) -> float:
         if not (self.objective.l1 or self.has_ridge):
             return 0.0
-        return self.objective.penalty(theta[:, 1:] / self.units, self.shrinkage)
+        slopes = theta[:, 1:] / self.units
+        return self.objective.penalty(slopes) + self.shrinkage.penalty(slopes)
 
     def gradient(self, theta: Array) -> Array:
         """Of all but the l1 penalty, which has a corner and takes a step of its own."""
         gradient = self.loss_gradient(theta)
         if self.has_ridge:
-            gradient[:, 1:] += self.ridge * theta[:, 1:]
+            gradient[:, 1:] += self.ridge * theta[:, 1:] - self.pull
         return gradient
 
     @cached_property

@@ -34,9 +34,8 @@ class Objective(NamedTuple):
     def squared(self) -> "Objective":
         return Objective(0, self.intercept, self.l1, self.l2)
 
-    def penalty(self, slopes: Array, shrinkage: Array | float = 0.0) -> float:
-        squares = np.vdot(slopes * (self.l2 + shrinkage), slopes)
-        return float(self.l1 * np.abs(slopes).sum() + squares / 2)
+    def penalty(self, slopes: Array) -> float:
+        return float(self.l1 * np.abs(slopes).sum() + self.l2 * np.vdot(slopes, slopes) / 2)
 
 
 def _by_number(first: Formula, *rest: Formula) -> Callable[[int, Any, Any, Any], Any]:

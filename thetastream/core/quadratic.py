@@ -12,6 +12,7 @@ from thetastream.core.lasso import lasso
 from thetastream.core.lazy import cached_property
 from thetastream.core.objective import Objective
 from thetastream.core.rule import Scaling
+from thetastream.core.shrinkage import NO_SHRINKAGE, Shrinkage
 from thetastream.core.summary import Summary
 from thetastream.core.triangles import absorb, column_norms
 
@@ -29,18 +30,23 @@ class Quadratic(Cost):
     weight: float  # m, when every row has weight 1
     objective: Objective
     units: Array
-    shrinkage: Array | float = 0.0
+    shrinkage: Shrinkage = NO_SHRINKAGE
 
     @classmethod
     def of(
-        cls, summary: Summary, d: int, objective: Objective, shrinkage: Array | float = 0.0
+        cls, summary: Summary, d: int, objective: Objective, shrinkage: Shrinkage = NO_SHRINKAGE
     ) -> Self:
         """`shrinkage` weighs against the sum of the squared errors, and so fades as rows come."""
         mean, factor = summary.mean, summary.factor[1:, 1:] / np.sqrt(summary.weight)
         if not objective.intercept:
             mean, factor = np.zeros_like(mean), absorb(factor, mean[None])
         return cls(
-            mean, factor, summary.weight, objective.squared, np.ones(d), shrinkage / summary.weight
+            mean,
+            factor,
+            summary.weight,
+            objective.squared,
+            np.ones(d),
+            shrinkage.times(1 / summary.weight),
         )
 
     @property
@@ -80,7 +86,9 @@ class Quadratic(Cost):
         """The factor with the l2 penalty in it: that is one more row for each slope."""
         if not self.has_ridge:
             return self.factor
-        rows = np.eye(self.d, len(self.mean)) * np.sqrt(self.ridge)[:, None]
+        roots = np.sqrt(self.ridge)
+        rows = np.eye(self.d, len(self.mean)) * roots[:, None]
+        rows[:, self.d :] = np.atleast_2d(self.pull / np.where(roots, roots, 1.0)).T
         return absorb(self.factor, rows, triangular=True)
 
     @cached_property
@@ -109,7 +117,8 @@ class Quadratic(Cost):
             return super().gap(theta)
         offset = theta - self.minimum
         excess = self.stand_ins[0] @ offset.T
-        return float(np.vdot(excess, excess)) / 2 + self.penalty(offset)
+        penalty = np.vdot(self.ridge * offset[:, 1:], offset[:, 1:]) if self.has_ridge else 0.0
+        return float(np.vdot(excess, excess) + penalty) / 2
 
     def is_near_minimum(self, gap: float, share: float) -> bool:
         scale, rounding = self._yardsticks

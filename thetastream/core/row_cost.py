@@ -14,6 +14,7 @@ from thetastream.core.lazy import cached_property
 from thetastream.core.objective import THRESHOLD_PER_MEDIAN, Objective
 from thetastream.core.quadratic import Quadratic
 from thetastream.core.rule import Scaling
+from thetastream.core.shrinkage import NO_SHRINKAGE, Shrinkage
 from thetastream.core.summary import Summary
 
 _MOST_NEWTON_STEPS = 200
@@ -34,7 +35,7 @@ class RowCost(Cost):
     units: Array
     _thresholds: Array
     guess: Array  # where the search for the minimum starts
-    shrinkage: Array | float = 0.0
+    shrinkage: Shrinkage = NO_SHRINKAGE
     _curves: list[Curve] = field(default_factory=list)  # by target, at the latest Newton step
     _last: dict[bytes, Array] = field(default_factory=dict)  # h, by θ, if the rows are one block
 
@@ -44,12 +45,14 @@ class RowCost(Cost):
         rows: Blocks,
         objective: Objective,
         guess: Array | None = None,
-        shrinkage: Array | float = 0.0,
+        shrinkage: Shrinkage = NO_SHRINKAGE,
     ) -> Self:
         """`shrinkage` is as in `Quadratic.of`."""
         thresholds = np.full(rows.k, objective.threshold or 1.0)
         zeros = np.zeros((rows.k, 1 + rows.d))
-        J = cls(rows, objective, np.ones(rows.d), thresholds, zeros, shrinkage / rows.weight)
+        J = cls(
+            rows, objective, np.ones(rows.d), thresholds, zeros, shrinkage.times(1 / rows.weight)
+        )
         if guess is None or not all(
             np.abs(J._predicted(guess, block)).max() < _WILDEST_GUESS for block in rows
         ):
@@ -141,7 +144,7 @@ class RowCost(Cost):
             aims = arguments[0] - self.objective.loss.gradient(*arguments) / curvatures
             return aims, curvatures[:, 0]
 
-        return [self._curve(partial(matching, j)) for j in range(len(theta))]
+        return [self._curve(partial(matching, j), j) for j in range(len(theta))]
 
     @cached_property
     def minimum(self) -> Array:
@@ -225,18 +228,19 @@ class RowCost(Cost):
     def thresholds(self) -> Array:
         return self._thresholds
 
-    def _curve(self, weighing: Weighing) -> Curve:
+    def _curve(self, weighing: Weighing, target: int | None = None) -> Curve:
         """Squared loss with the rows weighted by curvature, and the mean curvature."""
         summary = None
         for rows in self.rows.dense():
             Y, curvatures = weighing(rows)
             summary = summary or Summary.empty(self.rows.d + Y.shape[1])
             weighted = Examples(rows.X, Y, rows.each_weight() * curvatures)
-            summary = summary.add(weighted, is_rough=bool(np.any(self.shrinkage)))
+            summary = summary.add(weighted, is_rough=self.shrinkage.is_any)
         assert summary
         steepness = summary.weight / self.rows.weight
         objective = self.objective._replace(
             l1=self.objective.l1 / steepness, l2=self.objective.l2 / steepness
         )
-        J = Quadratic.of(summary, self.rows.d, objective, self.shrinkage * self.rows.weight)
+        shrinkage = self.shrinkage if target is None else self.shrinkage.of_target(target)
+        J = Quadratic.of(summary, self.rows.d, objective, shrinkage.times(self.rows.weight))
         return replace(J, units=self.units), steepness

@@ -22,6 +22,7 @@ from thetastream.core.examples import Array, Examples
 from thetastream.core.feature_map import FeatureMap
 from thetastream.core.objective import Objective, gradient, shrink, tracked_threshold
 from thetastream.core.rule import StepRule, rate_at
+from thetastream.core.shrinkage import NO_SHRINKAGE, Shrinkage
 
 _HOPELESS = 1e130  # stopping at a prediction this large keeps θ finite
 _KEEP_EVERY = 16  # rows, after the first few: a copy of θ costs nearly what a step does
@@ -52,7 +53,7 @@ def _add_row(sums: Array, target: int, amount: float, X: Array, i: int, intercep
 
 @kernel(
     *(IN_MATRIX, IN_MATRIX, IN_VECTOR, MATRIX),
-    *(MATRIX, MATRIX, MATRIX, VECTOR, MATRIX, MATRIX, IN_VECTOR, IN_VECTOR),
+    *(MATRIX, MATRIX, MATRIX, VECTOR, MATRIX, MATRIX, IN_VECTOR, IN_VECTOR, IN_MATRIX),
     *(INT, StepRule(), Objective(), BOOL),
 )
 def _descend(
@@ -68,6 +69,7 @@ def _descend(
     watch: Array,
     units: Array,
     shrinkage: Array,
+    anchors: Array,
     seen: int,
     rule: StepRule,
     objective: Objective,
@@ -119,8 +121,9 @@ def _descend(
         rate = rate_at(rule, steps) / (1 if rule.summed else batch_size)
         for target in range(len(theta)):
             for j in range(d if has_ridge else 0):
-                l2 = objective.l2 + shrinkage[j]
-                gathered[target, 1 + j] += batch_size * l2 * theta[target, 1 + j] / units[j] ** 2
+                slope = theta[target, 1 + j] / units[j]
+                drawn = objective.l2 * slope + shrinkage[j] * (slope - anchors[target, j])
+                gathered[target, 1 + j] += batch_size * drawn / units[j]
             beyond = 0.0  # below zero if this step more than undoes the last
             for j in range(1 + d):
                 last = velocity[target, j]
@@ -148,7 +151,7 @@ class Textbook:
     units: Array  # as in `Cost`
     seen: int = 0
     stopped: bool = False
-    shrinkage: Array | float = 0.0  # as in `Cost`, for a run
+    shrinkage: Shrinkage = NO_SHRINKAGE  # as in `Cost`, for a run
 
     @classmethod
     def start(cls, theta: Array, thresholds: Array) -> "Textbook":
@@ -185,8 +188,9 @@ class Textbook:
         if self.stopped:
             return self, H[:0]
         *state, _, _, _ = (copy(each) for each in vars(self).values())
-        shrinkage, is_quadratic = self.units * 0 + self.shrinkage, objective.loss.is_quadratic
-        settings: list[Any] = [shrinkage, self.seen, rule, objective, is_quadratic]
+        amounts, anchors = self.shrinkage
+        drawn = np.full(self.units.shape, amounts), np.full(self.latest[:, 1:].shape, anchors)
+        settings: list[Any] = [*drawn, self.seen, rule, objective, objective.loss.is_quadratic]
         learned = _descend(*rows.contiguous(), H, *state, *settings)
         stopped = learned < len(rows) or not np.isfinite(state[0]).all()
         after = replace(Textbook(*state), seen=self.seen + learned, shrinkage=self.shrinkage)

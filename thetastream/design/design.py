@@ -10,6 +10,7 @@ import numpy as np
 from thetastream.core.examples import Array, Examples
 from thetastream.core.feature_map import FeatureMap
 from thetastream.core.lazy import cached_property
+from thetastream.core.shrinkage import NO_SHRINKAGE, Shrinkage
 from thetastream.design import checking
 from thetastream.design.alignment import Aligned, Wanted, align
 from thetastream.design.classes import Classes
@@ -94,13 +95,13 @@ class Design:
         return {term.column: slots[slots >= 0] for term, slots in own if term.parts}
 
     @property
-    def shrinkage(self) -> Array | float:
-        """Each feature's λ, in the sum of the squared errors + Σλθ²."""
-        return 0.0
+    def shrinkage(self) -> Shrinkage:
+        """As it weighs against the sum of the rows' losses."""
+        return NO_SHRINKAGE
 
     @property
     def is_shrunk(self) -> bool:
-        return isinstance(self.shrinkage, np.ndarray)
+        return self.shrinkage.is_any
 
     @property
     def delay(self) -> int:

@@ -202,9 +202,8 @@ def _fit(learner: Learner, theta: Array, J: Cost | None) -> tuple[float, dict[st
     if objective.loss.is_quadratic and isinstance(outline := dataset.outline, Outline):
         rmse = outline.rmse(theta)
         variances = outline.variances[d:] + outline.mean[d:] ** 2 * (not objective.intercept)
-        cost = float(rmse @ rmse) / 2 + objective.penalty(
-            theta[:, 1:], dataset.design.shrinkage / outline.weight
-        )
+        cost = float(rmse @ rmse) / 2 + objective.penalty(theta[:, 1:])
+        cost += dataset.design.shrinkage.penalty(theta[:, 1:]) / outline.weight
         return cost, _statistics(dataset, rmse, variances, theta, None)
     return learner.scores.means_of_terms(recent=True)[scores.LOSS], {}
 

@@ -80,7 +80,7 @@ class Scene:
             return exact
         # Shrinkage weighs against the errors of all the rows, of which these are a part.
         part = len(self.sample) / max(1, self.dataset.covered)
-        shrinkage = self.dataset.design.shrinkage * part
+        shrinkage = self.dataset.design.shrinkage.times(part)
         return RowCost.of(Blocks.of(self.sample), self.objective, shrinkage=shrinkage)
 
     def thetas(self, path: Mapping[str, Sequence[Sequence[float]]]) -> Array:
@@ -139,9 +139,13 @@ class Scene:
                 @ shares
                 for b in up
             ]
-            l2 = np.broadcast_to(objective.l2 + self.J.shrinkage, len(self.features))
+            ridge, pull = self.J.ridge, np.broadcast_to(self.J.pull, held[:, 1:].shape)[target]
             first, second = (
-                (objective.l1 * np.abs(values) + l2[place - 1] * values**2 / 2) * (place > 0)
+                (
+                    objective.l1 * np.abs(values)
+                    + (ridge[place - 1] * values / 2 - pull[place - 1]) * values
+                )
+                * (place > 0)
                 for place, values in zip(pair, (across, up), strict=True)
             )
             grid: Array = np.array(own) + others + self.J.penalty(held) + first + second[:, None]

@@ -2,10 +2,13 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from thetastream.core.evidence import TINY, tuned
 from thetastream.design.choosing.sample import Sample
 from thetastream.design.choosing.selection import selected
 from thetastream.design.choosing.trial import Trial
+from thetastream.design.formula.factors import Column, Last
 from thetastream.design.formula.plan import Plan
 from thetastream.design.formula.products import Product, written
 
@@ -24,12 +27,32 @@ def choose(sample: Sample, products: list[Product] | None, plan: Plan) -> Plan:
 
     Tuning is told nothing of the search but its formula, so pasting that back gives the same model.
     """
+    lasts = _last_values(sample)
     if products is None:
-        products = selected(sample)
+        products = [replace(p, is_marked=True) if p in lasts else p for p in selected(sample)]
         plan = replace(plan, chosen=written(products))
-    trial = Trial.of(sample, products)
+    # The last value is drawn towards itself, and so lightly that it is tuned as if it were free.
+    anchors = {
+        p.id: lasts[free] for p in products if p.is_shrunk and (free := Product(p.factors)) in lasts
+    }
+    tried = [Product(each.factors) if each.id in anchors else each for each in products]
+    trial = Trial.of(sample, tried)
+    penalties = _penalties(trial, tried) | {k: _anchoring(sample, j) for k, j in anchors.items()}
     knots, centres = trial.features.knots, trial.features.centres
-    return replace(plan, knots=knots, centres=centres, penalties=_penalties(trial, products))
+    return replace(plan, knots=knots, centres=centres, penalties=penalties, anchors=anchors)
+
+
+def _last_values(sample: Sample) -> dict[Product, int]:
+    can_repeat = sample.intercept and not sample.loss.is_yes_no
+    return {Product((Last(Column(y), 1),)): j for j, y in enumerate(sample.targets) if can_repeat}
+
+
+def _anchoring(sample: Sample, target: int) -> float:
+    """As a prior of 1 ± ½ would, were the errors those of repeating the last value."""
+    y, rows = sample.Y[:, target], sample.spacing.rows_in(sample.spacing.horizon)
+    changes = y[rows:] - y[:-rows] if len(y) > rows else y - y[0]
+    size = float(np.quantile(changes**2, 0.75)) or float(np.mean(changes**2)) or float(y[0] ** 2)
+    return 4 * min(rows, len(y)) * float(sample.weights.mean()) * size or 1.0
 
 
 def _penalties(trial: Trial, products: list[Product]) -> dict[str, float]:

@@ -15,6 +15,8 @@ from thetastream.design.formula.products import Product
 from thetastream.ingest.table import Places
 from thetastream.schemas.limits import MAX_FEATURES
 
+_USUAL_SHARE = 0.9
+
 
 def crossed(left: Floats, right: Floats) -> Floats:
     """Every feature of one times every feature of the other."""
@@ -38,8 +40,7 @@ class Features:
         if isinstance(factor, Scalar) and factor.id not in self.centres:
             x = factor.values(self.everything)
             x = x[np.isfinite(x)]
-            # Measured from one of its values, so that a constant is centred exactly.
-            self.centres[factor.id] = float(x[0] + (x - x[0]).mean()) if len(x) else 0.0
+            self.centres[factor.id] = _centre(x) if len(x) else 0.0
         if isinstance(factor, Curve) and factor.id not in self.knots:
             x = factor.of.values(self.everything)
             self.knots[factor.id] = factor.knots(x[np.isfinite(x)])
@@ -74,7 +75,7 @@ class Features:
             X = X if len(X) else np.zeros((1, self.inputs.size))
             if self.dtype is np.float32 and isinstance(factor, Scalar):
                 # Penalties found in single precision are not kept, and its range is narrow.
-                X = X - X.mean()
+                X = X - _centre(X[0])
                 X /= np.abs(X).max() or 1.0
             self._parts[key] = np.ascontiguousarray(X, self.dtype)
         return self._parts[key]
@@ -86,6 +87,16 @@ class Features:
             cells = np.ravel_multi_index(codes, [each.size for each in levels], mode="clip")
             self._cells[levels] = np.unique(cells, return_inverse=True)[1]
         return self._cells[levels]
+
+
+def _centre(x: Floats) -> float:
+    """A rare flag is exactly 0 in its usual state.
+
+    Were it a little off, its product with a term could stand in for that term, by a vast weight
+    that the next rare row would set off.
+    """
+    usual = np.partition(x, len(x) // 2)[len(x) // 2]
+    return float(usual if np.mean(x == usual) > _USUAL_SHARE else usual + (x - usual).mean())
 
 
 def _split(product: Product) -> tuple[tuple[Categorical, ...], list[Factor]]:

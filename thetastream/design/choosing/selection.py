@@ -14,6 +14,7 @@ from thetastream.schemas.limits import OUT_OF_ORDER
 
 _FEWEST_ROWS = 16
 _ROWS_PER_FREE_WEIGHT = 2
+_ROWS_PER_COLUMN_IN_TIME = 10
 _MOST_FREE_LEVELS = 32
 _WIDEST_START = 1000
 _SERIES_ROOM, _TABLE_ROOM = 400, 600  # features, besides those of the start
@@ -70,7 +71,9 @@ def _best(search: Search, simple: list[list[Product]], trial: Trial) -> list[Pro
     """What the search found must beat the simple formulas by more than luck could."""
     scores = [(search.score + max(_LEAST_IMPROVEMENT, search.luck), search.terms)]
     for each in simple:
-        if _width(each, trial) < min(trial.size - 2, _WIDEST_START):
+        # A series' columns soon leave the few values that a wide line was fitted to.
+        most = trial.size // _ROWS_PER_COLUMN_IN_TIME if len(simple) > 1 else trial.size - 2
+        if _width(each, trial) < min(max(most, 2), _WIDEST_START):
             scores.append((trial.ridge(each).score, each))
     return min(scores, key=lambda each: each[0])[1]
 

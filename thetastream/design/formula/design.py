@@ -9,6 +9,7 @@ import numpy as np
 from thetastream.core.examples import Array, Examples
 from thetastream.core.feature_map import ONE, FeatureMap
 from thetastream.core.lazy import cached_property
+from thetastream.core.shrinkage import NO_SHRINKAGE, Shrinkage
 from thetastream.design.alignment import Aligned
 from thetastream.design.design import Design
 from thetastream.design.formula import domains
@@ -88,9 +89,14 @@ class FormulaDesign(Design):
     def groups(self) -> dict[str, Places]:
         return {name: places for name, (_, places) in self.layout.groups.items() if len(places)}
 
-    @property
-    def shrinkage(self) -> Array | float:
-        return self.layout.shrinkage if self.layout.is_shrunk else 0.0
+    @cached_property
+    def shrinkage(self) -> Shrinkage:
+        if not self.layout.is_shrunk:
+            return NO_SHRINKAGE
+        anchors = np.zeros((len(self.spec.predicted), len(self.features)))
+        for product_id, target in self.layout.plan.anchors.items():
+            anchors[target, self.groups.get(product_id, [])] = 1.0
+        return Shrinkage(self.layout.shrinkage, anchors)
 
     @property
     def has_lags(self) -> bool:

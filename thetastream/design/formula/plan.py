@@ -12,6 +12,7 @@ class Plan:
     knots: dict[str, list[float]] = field(default_factory=dict)  # by a curve's id
     centres: dict[str, float] = field(default_factory=dict)  # by a number's id, for shrunk products
     penalties: dict[str, float] = field(default_factory=dict)  # by product, beside summed errors
+    anchors: dict[str, int] = field(default_factory=dict)  # drawn to 1, for that target
     cadence: Cadence | None = None
     origin: float = 0.0  # the first row's clock, whose hour, weekday and month are the baselines
 
