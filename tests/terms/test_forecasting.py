@@ -36,17 +36,25 @@ def test_times_further_ahead_are_predicted_from_each_other_in_any_order():
 
 
 @pytest.mark.parametrize(
-    "terms", ["x + lag(y, 1)", "x + last(y, 1)", "x + last(y, 1h)", "lag(x, 1)", "x + age(y)"]
+    "terms",
+    [
+        "x + lag(y, 1)",
+        "x + last(y, 1)",
+        "x + last(y, 1h)",
+        "lag(x, 1)",
+        "x + age(y)",
+        "g + lag(y, 1)",
+    ],
 )
 def test_a_stale_lag_is_never_used(terms):
-    data = series(203)
+    data = series(203).assign(g=["a", "b"] * 101 + ["a"])
     run = fit(data[:200], terms=terms, time="t")
     with pytest.raises(InputError, match=r"past the horizon.*2024-03-13T10:00"):
         run.predict(data[202:])
     with pytest.raises(InputError, match="past the horizon"):
-        run.predict({"t": "2099-01-01", "x": 0})
+        run.predict({"t": "2099-01-01", "x": 0, "g": "a"})
     with pytest.raises(InputError, match="only recent rows are kept"):
-        run.predict({"t": "2001-01-01", "x": 0})
+        run.predict({"t": "2001-01-01", "x": 0, "g": "a"})
 
 
 @pytest.mark.parametrize("rows", [[100], [199], [100, 101], [198, 199]])

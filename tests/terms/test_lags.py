@@ -96,13 +96,13 @@ def test_a_file_with_its_newest_row_first_is_told_so():
     assert "send the oldest first" in fit(series(100)[::-1], terms="lag(y, 1)", time="t").message
 
 
-@given(st.lists(st.integers(0, 40), min_size=1, max_size=60), st.data())
+@given(st.lists(st.integers(0, 100), min_size=1, max_size=60), st.data())
 def test_lags_do_not_depend_on_how_rows_were_read_or_stored(hours, data):
     times, columns = np.array(hours) * 3600.0, {"y": np.arange(len(hours), dtype=float)}
     lags = [Lag(Column("y"), 2), Lag(Column("y"), "3h"), Last(Column("y"), "5h")]
     spacing = Spacing(Cadence(3600, 1600), data.draw(st.sampled_from([None, "2h", 2])))
     recent, found = Recent(rows=490).keeping({"y": (1, 0.0)}), []  # values are dropped at row 512
-    recent = recent.including(-np.arange(40.0)[::-1] - 1, np.full((40, 1), -1.0))
+    recent = recent.including(np.arange(80.0) * 3600, -1 - np.arange(80.0)[:, None])
     _, whole = recent.observed(times, columns, lags, spacing)
     for read in np.split(np.arange(len(hours)), sorted(data.draw(st.sets(st.integers(0, 60))))):
         recent, some = recent.observed(times[read], {"y": columns["y"][read]}, lags, spacing)
