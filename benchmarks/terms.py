@@ -16,7 +16,7 @@ from thetastream.workers.worker import Worker
 
 AUTO_IN_TIME = {"terms": "auto", "time": "t"}
 
-_PEER_ROWS = 1000  # the last, whose lags the model still has
+_PEER_ROWS = 200  # the last, whose lags the model still has
 _NOISE = 1.0
 
 
@@ -89,7 +89,7 @@ def backlog(url: str, rows: int = 200_000) -> Comparison:
         for x, y in zip(features, last["y"], strict=True):
             model.learn_one(x, y)
 
-    peer = best_time(learn, 5)[0] * rows / _PEER_ROWS
+    peer = best_time(learn, 20)[0] * rows / _PEER_ROWS
     work = f"Backlog, `terms=auto` with `time` ({len(names)} features)"
     return Comparison(work, ours, "River's `learn_one`", peer, 5, rows)
 

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from subprocess import PIPE, Popen
 
+from benchmarks import terms
 from benchmarks.neighbours.case import Case, Figure, Goal
 from benchmarks.neighbours.feed import Feed
 from benchmarks.neighbours.rig import Rig
@@ -53,6 +54,14 @@ def beside_json(rig: Rig, size: int = 64 * 2**20) -> list[Figure]:
     return [wait]
 
 
+def beside_auto(rig: Rig, count: int = 100_000) -> list[Figure]:
+    rig.worker()
+    rows = terms.series(count)
+    wait = _worst_wait(rig, lambda: rig.learned("heavy", rows, **terms.AUTO_IN_TIME))
+    assert rig.client.model("heavy").current().rows == count
+    return [wait]
+
+
 def _worst_wait(rig: Rig, work: Callable[[], object]) -> Figure:
     rows = numbers(1200)
     healthy = rig.learned("healthy", rows)
@@ -77,5 +86,6 @@ CASES = [
         ("wide", beside_width, "3,000 rows × 2,500 features"),
         ("train", beside_train, "10 s of `train method=sgd` on 1M rows"),
         ("json", beside_json, "a 64 MiB JSON entry"),
+        ("auto", beside_auto, "`terms=auto` learning 100,000 rows of a series"),
     )
 ]
