@@ -99,7 +99,7 @@ def test_a_file_with_its_newest_row_first_is_told_so():
 @given(st.lists(st.integers(0, 100), min_size=1, max_size=60), st.data())
 def test_lags_do_not_depend_on_how_rows_were_read_or_stored(hours, data):
     times, columns = np.array(hours) * 3600.0, {"y": np.arange(len(hours), dtype=float)}
-    lags = [Lag(Column("y"), 40), Lag(Column("y"), "3h"), Last(Column("y"), "5h")]
+    lags = [Lag(Column("y"), 34), Lag(Column("y"), "3h"), Last(Column("y"), "5h")]
     spacing = Spacing(Cadence(3600, 1600), data.draw(st.sampled_from([None, "2h", 2])))
     recent, found = Recent(rows=490).keeping({"y": (1, 0.0)}), []  # values are dropped at row 512
     recent = recent.including(np.arange(80.0) * 3600, -1 - np.arange(80.0)[:, None])
