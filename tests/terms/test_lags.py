@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tests.support.series import series
-from thetastream import fit
+from tests.support.series import Streamed, series
+from thetastream import backtest, fit
 from thetastream.design.formula.factors import Column, Lag, Last
 from thetastream.design.formula.recent import Recent
 from thetastream.design.formula.spacing import Spacing
@@ -62,6 +62,19 @@ def test_a_clock_change_moves_no_lag(start):
     local = data.t.dt.tz_localize("UTC").dt.tz_convert("Europe/Madrid")
     run = fit(data.assign(t=local.map(pd.Timestamp.isoformat)), terms=TERMS, time="t")
     assert_allclose(run.theta["y"], by_hand(data).params, atol=1e-8)
+
+
+@pytest.mark.parametrize("start", ["2024-03-29", "2024-10-25"])
+@pytest.mark.parametrize("freq", ["h", "20min"])
+def test_nor_does_one_among_times_with_no_offset_if_the_zone_is_given(start, freq):
+    data, options = series(200, start=start, freq=freq), {"terms": TERMS, "time": "t"}
+    local = data.assign(
+        t=data.t.dt.tz_localize("UTC").dt.tz_convert("Europe/Madrid").dt.tz_localize(None)
+    )
+    live = Streamed(timezone="Europe/Madrid", **options).learn(local, [49, 147])
+    assert_allclose(live.theta["y"], by_hand(data).params, atol=1e-8)
+    tested = backtest(local, timezone="Europe/Madrid", **options)
+    assert_allclose(tested.predictions, backtest(data, **options).predictions)
 
 
 def test_times_a_little_off_their_grid_have_the_same_lags():

@@ -70,7 +70,7 @@ def _run(
         checked.append(usable)
     if not sum(map(len, checked)):
         raise InputError(no_rows(report.describe(Model("backtest", learner)), rejections))
-    rows = Aligned.in_time(checked)
+    rows = Aligned.in_time(checked, settings.timezone)
     instants = rows.times.instants if rows.times else np.arange(len(rows), dtype=float)
     spacing = Spacing(cadence_of(rows.times), settings.horizon)
     known = (spacing.usable(instants, instants)[1] + 1).clip(0)

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from thetastream.core.examples import Array, Examples
-from thetastream.design.times import Times
+from thetastream.design.times import Times, unfolded
 from thetastream.errors import suggestion
 from thetastream.ingest.names import find_columns, repeated
 from thetastream.ingest.rows import Origins, Refusal, Rows
@@ -50,7 +50,7 @@ class Aligned:
         return Aligned(*blocks, texts, self.places[rows], self.origins, self.others, times)
 
     @classmethod
-    def in_time(cls, parts: Sequence["Aligned"]) -> "Aligned":
+    def in_time(cls, parts: Sequence["Aligned"], zone: str | None) -> "Aligned":
         """Together, oldest first, at the places from 0. Of their origins, the numbers are kept."""
         weighted = any(each.weights.size for each in parts)
         weights = [
@@ -63,7 +63,9 @@ class Aligned:
         places, own = np.arange(len(table)), [each.times for each in parts if each.times]
         order, times = places, None
         if own:
-            order = (both := np.concatenate(own, axis=1))[0].argsort(kind="stable")
+            both = np.concatenate(own, axis=1)
+            both[0] = unfolded(Times(*both), zone, -np.inf)
+            order = both[0].argsort(kind="stable")
             table, times = table.only(order), Times(*both[:, order])
         inputs, targets, weighting = table.blocks
         origins = Origins(places, numbers[order])

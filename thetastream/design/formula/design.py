@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from thetastream.core.aging import times_of
 from thetastream.core.examples import Array, Examples
 from thetastream.core.feature_map import ONE, FeatureMap
 from thetastream.core.lazy import cached_property
@@ -23,6 +24,7 @@ from thetastream.design.formula.spacing import Spacing
 from thetastream.design.levels import Levels
 from thetastream.design.spec import RowSpec
 from thetastream.design.terms import Number, Term, Time, Unused
+from thetastream.design.times import Times, unfolded
 from thetastream.ingest.names import find_columns
 from thetastream.ingest.rows import Refusal, Rows
 from thetastream.ingest.table import Mask, Places
@@ -184,8 +186,10 @@ class FormulaDesign(Design):
 
     def instants_of(self, values: Examples) -> Array:
         """With no `time`, rows are one apart."""
-        rows = self.seen.rows + np.arange(len(values))
-        return np.asarray(values.times if self.spec.time else rows, float)
+        if not self.spec.time:
+            return self.seen.rows + np.arange(len(values), dtype=float)
+        times = Times(times_of(values), values.X[:, -1])
+        return unfolded(times, self.spec.timezone, [-np.inf, *self.recent.arrivals][-1])
 
     def lagged(self, values: Examples) -> tuple[Recent, Inputs, Mask]:
         """The recent values after these rows; their inputs; and which have all that they need."""

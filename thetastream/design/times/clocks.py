@@ -37,6 +37,18 @@ def instants_at(clocks: Array, zone: str | None, offset: float) -> Array:
     return clocks - _offsets(clocks, lambda at: place.utcoffset(EPOCH + timedelta(0, at)))
 
 
+def unfolded(times: Times, zone: str | None, before: float) -> Array:
+    """The instants, where an hour that the clock repeats is told by the order of its rows.
+
+    `before` is the instant of the row before these.
+    """
+    instants = np.append(before, times.instants)
+    if zone:
+        for i in np.flatnonzero(clocks_at(times.instants + HOUR, zone, 0) == times.clocks).tolist():
+            instants[i + 1] += HOUR * (0 <= instants[i] - instants[i + 1] < HOUR)
+    return instants[1:]
+
+
 def month_starts(months: Array) -> Array:
     """Given months since January 1970."""
     return months.astype("M8[M]").astype("M8[s]").astype(float)
