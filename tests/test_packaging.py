@@ -13,6 +13,8 @@ from packaging.requirements import Requirement
 
 from tests.support.processes import ROOT, output_of
 
+pytestmark = pytest.mark.thorough
+
 PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 
@@ -65,7 +67,6 @@ def test_a_built_wheel_runs_the_demo(tmp_path):
 @pytest.mark.skipif(
     not (shutil.which("git") and (ROOT / ".git").exists()), reason="needs git and a checkout"
 )
-@pytest.mark.thorough
 def test_an_installation_from_git_runs_the_demo(tmp_path):
     build_tools = PROJECT["build-system"]["requires"]
     assert_demo_runs_after_installing(f"git+{ROOT.as_uri()}", tmp_path, build_tools)

@@ -8,6 +8,8 @@ import pytest
 from thetastream.ingest.wire import outgoing
 from thetastream.store.log import Log
 
+pytestmark = pytest.mark.thorough
+
 ROWS = [(n / 4, "ab"[n % 2], round(n / 2 + n % 2 + np.sin(n), 3)) for n in range(1, 121)]
 
 

@@ -8,6 +8,8 @@ import pytest
 from thetastream.ingest.wire import outgoing
 from thetastream.store.log import Log
 
+pytestmark = pytest.mark.thorough
+
 X = np.arange(100.0)
 Y = 2 * X + np.sin(X)
 

@@ -14,6 +14,8 @@ from thetastream.core import least_squares
 from thetastream.store import fence, pieces
 from thetastream.workers.worker import Worker
 
+pytestmark = pytest.mark.thorough
+
 
 def numbers(count, d, seed=0):
     random = np.random.default_rng(seed)

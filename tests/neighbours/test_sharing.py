@@ -6,6 +6,7 @@ from unittest.mock import Mock
 
 import httpx
 import numpy as np
+import pytest
 from pytest import approx  # noqa: PT013
 
 from tests.support.answers import A_THETA, ENDLESS, A
@@ -18,6 +19,8 @@ from thetastream.errors import UnreachableError
 from thetastream.store import fence, listing
 from thetastream.workers import discovery, job, supervisor, turns
 from thetastream.workers.worker import Worker
+
+pytestmark = pytest.mark.thorough
 
 
 def test_a_model_learns_while_its_neighbour_is_deep_in_a_solve(worker, client, monkeypatch):

@@ -15,6 +15,8 @@ from thetastream.client.commands import accepted
 from thetastream.errors import InputError
 from thetastream.service import dashboard, learning
 
+pytestmark = pytest.mark.thorough
+
 MANY = 45  # more than the threads that the routes share
 
 

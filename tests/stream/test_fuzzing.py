@@ -17,6 +17,8 @@ from thetastream.ingest.wire import groups
 from thetastream.ingest.wire.scanning import hash_names
 from thetastream.schemas.options import Settings, Training
 
+pytestmark = pytest.mark.thorough
+
 LONG_RUN = int(os.environ.get("THETASTREAM_TEST_FUZZ", 0))
 fuzz = settings(
     max_examples=LONG_RUN or 60, derandomize=not LONG_RUN, suppress_health_check=list(HealthCheck)

@@ -19,6 +19,8 @@ from thetastream.ingest.wire.entries import Entries
 from thetastream.model.state import Model
 from thetastream.store.reader import page_of
 
+pytestmark = pytest.mark.thorough
+
 VALUES = st.recursive(
     st.integers(0, 9) | st.text('",\\[]{}:é', max_size=4),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text('",]', max_size=2), inner),
@@ -120,7 +122,6 @@ def test_a_flaw_refuses_its_whole_entry_and_no_other(fields, reason):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
-@pytest.mark.thorough
 def test_memory_stays_small():
     """Read whole, each of these takes over 100 MB."""
     sizes = {"block with no target": 0.8, "good JSON": 8, "many JSON entries": 8, "nested": 8}

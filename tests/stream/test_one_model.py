@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from tests.support.streams import Stream, json_array
 from thetastream import fit
 
+pytestmark = pytest.mark.thorough
+
 FACTS = ("rows", "rejected", "features", "levels", "left_out")
 HARMLESS = [
     {"_command": "save"},
@@ -102,7 +104,6 @@ def test_live_learning_a_replay_and_fit_agree(raw, redis_url, mode, dice, count,
 
 
 @some_stories
-@pytest.mark.thorough
 def test_commands_that_move_theta_do_so_however_the_log_is_read(
     raw, redis_url, dice, count, missing
 ):

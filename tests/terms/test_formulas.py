@@ -65,7 +65,9 @@ def test_calendar_terms_agree_with_statsmodels_and_follow_the_zone():
     data = series(3000, freq="7h")
     local = data.t.dt.tz_localize("UTC").dt.tz_convert("Europe/Madrid").dt
     turns = (local.tz_localize(None) - pd.Timestamp(0)).dt.total_seconds() / (365.2425 * 86_400)
-    known = data.assign(H=local.hour, D=local.weekday, M=local.month, W=local.weekday > 4, T=turns)
+    known = data.assign(
+        H=local.hour, D=local.day_of_week, M=local.month, W=local.day_of_week > 4, T=turns
+    )
     waves = " + ".join(f"np.{f}({2 * n} * np.pi * T)" for f in ("sin", "cos") for n in (1, 2, 3))
     peer = smf.ols(f"y ~ C(H) + C(D) + C(M) + x + x:W + T + {waves}", known).fit()
     epoch = data.assign(t=(data.t - pd.Timestamp(0)).dt.total_seconds())
