@@ -1,7 +1,7 @@
 # Each target builds what it needs in .venv. The machine needs only Python 3.11+ and make.
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check -c constraints.txt
 
 .PHONY: demo up test thorough faults lint bench neighbours accuracy constraints
 
