@@ -1,5 +1,7 @@
 # Each target builds what it needs in .venv. The machine needs only Python 3.11+ and make.
 PYTHON ?= python3
+# Modules are compiled as they are first imported, which is quicker only if that is kept.
+unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check -c constraints.txt
 
