@@ -76,11 +76,9 @@ def fit(X: Any, y: Any = None, weights: Any = None, **options: Any) -> Fit:
     Takes the options of `train`, and those of `configure` that say what the rows mean. Without
     `y`, the targets are columns of `X`.
     """
-    X, y = as_frame(X), as_frame(y)
-    if y is not None and "targets" not in options:
-        options["targets"] = target_names(y, X)
+    X, y, options = with_meaning(X, y, options)
     try:
-        settings = FitOptions.parse({"categorical": coded_columns(X)} | options)
+        settings = FitOptions.parse(options)
         fitting = _Fitting(settings)
     except InputError as error:
         return _Fitting(FitOptions()).result(Reply(status="invalid", message=str(error)))
@@ -97,6 +95,14 @@ def fit_tables(
     """`fit` for data that comes a table at a time. Batch descent holds only one in memory."""
     with own_threads():
         return _Fitting(FitOptions.parse(options), on_progress).run(numbered(tables))
+
+
+def with_meaning(X: Any, y: Any, options: dict[str, Any]) -> tuple[Any, Any, dict[str, Any]]:
+    """With what the data itself says of its targets and codes, where the options do not."""
+    X, y = as_frame(X), as_frame(y)
+    if y is not None and "targets" not in options:
+        options = options | {"targets": target_names(y, X)}
+    return X, y, {"categorical": coded_columns(X)} | options
 
 
 def numbered(tables: Iterable[Table]) -> Iterator[Rows]:

@@ -15,8 +15,8 @@ from thetastream.design.alignment import Aligned
 from thetastream.design.formula.spacing import Spacing
 from thetastream.design.planning import cadence_of
 from thetastream.errors import InputError
-from thetastream.fitting import KEPT_REJECTIONS, check_durations, no_rows, numbered
-from thetastream.ingest.frames import as_frame, as_rows, coded_columns, gather, target_names
+from thetastream.fitting import KEPT_REJECTIONS, check_durations, no_rows, numbered, with_meaning
+from thetastream.ingest.frames import as_rows, gather
 from thetastream.ingest.rows import Rows
 from thetastream.ingest.table import Table
 from thetastream.model import report
@@ -36,10 +36,8 @@ class BacktestOptions(LearningOptions):
 
 def backtest(X: Any, y: Any = None, weights: Any = None, **options: Any) -> Backtest:
     """Takes data as `fit` does, and the options of `configure`."""
-    X, y = as_frame(X), as_frame(y)
-    if y is not None and "targets" not in options:
-        options["targets"] = target_names(y, X)
-    asked = _parsed({"categorical": coded_columns(X)} | options)
+    X, y, options = with_meaning(X, y, options)
+    asked = _parsed(options)
     return _run([as_rows(gather(X, y, weights, targets=asked.targets))], asked, None)
 
 

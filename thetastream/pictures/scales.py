@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from thetastream.core.examples import Array
-from thetastream.design.formula.calendar import DAY, Calendar, Trend, Yearly
+from thetastream.design.formula.calendar import Calendar, Trend, Yearly
 from thetastream.design.formula.design import FormulaDesign
 from thetastream.design.formula.factors import Change, Column, Factor, Inputs, Lag, LevelsOf, Scalar
 from thetastream.design.formula.plan import Plan
+from thetastream.design.times.clocks import DAY
 from thetastream.pictures.scene import Scene
 from thetastream.schemas.documents import Snapshot
 

@@ -10,8 +10,9 @@ from thetastream.design.formula.design import FormulaDesign
 from thetastream.design.formula.recent import Recent
 from thetastream.design.formula.spacing import Spacing
 from thetastream.design.times import Cadence, Times, clocks_at, spelt
+from thetastream.design.times.clocks import WEEK
 
-_FAR_STEPS, _FAR_SECONDS = 50, 7 * 86_400
+_FAR_STEPS, _FAR_SECONDS = 50, WEEK
 _LATEST_TIMES, _USUAL_GAPS = 32, (0.6, 2.5)  # in steps
 
 

@@ -7,9 +7,6 @@ import numpy as np
 
 from thetastream.design.choosing.sample import Sample
 from thetastream.design.formula.calendar import (
-    DAY,
-    HOUR,
-    YEAR,
     Hour,
     Month,
     Trend,
@@ -20,9 +17,9 @@ from thetastream.design.formula.calendar import (
 from thetastream.design.formula.factors import Change, Column, Factor, Last
 from thetastream.design.formula.history import Freshness
 from thetastream.design.formula.products import Product
+from thetastream.design.times.clocks import DAY, HOUR, WEEK, YEAR
 from thetastream.schemas.limits import MAX_RECENT_ROWS
 
-WEEK = 7 * DAY
 _NEAR_ROWS = (2, 3, 4, 6, 12)
 _MOST_TARGETS, _MOST_COLUMNS = 4, 40  # that have their pasts looked into
 _CYCLES = 3  # that must have been seen, for a cycle to be offered

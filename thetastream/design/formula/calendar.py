@@ -9,9 +9,9 @@ from thetastream.core.examples import Array
 from thetastream.design.formula.factors import Basis, Categorical, Factor, Inputs, Scalar
 from thetastream.design.formula.plan import Plan
 from thetastream.design.spelling import MONTHS
+from thetastream.design.times.clocks import DAY, HOUR, YEAR
 from thetastream.ingest.table import Places
 
-HOUR, DAY, YEAR = 3600, 86_400, 365.2425 * 86_400
 _START_OF_2020 = 1_577_836_800
 
 

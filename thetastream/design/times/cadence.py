@@ -9,13 +9,14 @@ from thetastream.design.times.clocks import (
     DAY,
     HOUR,
     WEEK,
+    YEAR,
     Times,
     clocks_at,
     instants_at,
     month_starts,
 )
 
-_MONTH = 365.2425 * DAY / 12
+_MONTH = YEAR / 12
 _MOST = 0.75
 _ROWS_USED = 2000
 _GRID_SLACK, _EVENT_SLACK = 0.45, 4.0  # in steps

@@ -10,6 +10,7 @@ import numpy as np
 from thetastream.core.examples import Array
 
 HOUR, DAY, WEEK = 3600, 86_400, 604_800
+YEAR = 365.2425 * DAY
 EPOCH = datetime(1970, 1, 1)
 # The last day is left out: it stands for "never" in many tables, and a zone could overflow it.
 EARLIEST = (datetime(1000, 1, 1) - EPOCH).total_seconds()
